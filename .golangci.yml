@@ -34,8 +34,8 @@ linters:
       require-specific: true
 
     # Imports point down the table in docs/architecture.md. Each layer is denied
-    # the whole module, then allowed what lies below it. Tests may reach up, to
-    # start a broker.
+    # the whole module, then allowed itself and what lies below. Tests may reach
+    # up, to start a broker.
     depguard:
       rules:
         leaves:
@@ -139,6 +139,9 @@ linters:
             - "!$test"
           deny: *sluice
           allow:
+            - github.com/sluicemq/sluice/internal/amqp
+            - github.com/sluicemq/sluice/internal/console
+            - github.com/sluicemq/sluice/internal/httpapi
             - github.com/sluicemq/sluice/internal/vhost
             - github.com/sluicemq/sluice/queue
             - github.com/sluicemq/sluice/stream

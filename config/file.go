@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"maps"
 	"os"
@@ -14,6 +15,7 @@ import (
 	"strings"
 
 	"github.com/spf13/viper"
+	"go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -69,7 +71,24 @@ func readFile(path string) (map[string]any, error) {
 	if err := codec.Decode(text, entries); err != nil {
 		return nil, withLine(err, text)
 	}
+	if (format == "yaml" || format == "yml") && hasLaterDocument(text) {
+		return nil, errors.New("a --- line starts a second YAML document; remove it")
+	}
 	return entries, nil
+}
+
+// hasLaterDocument reports whether anything follows the first YAML document, where the codec stops reading.
+func hasLaterDocument(text []byte) bool {
+	documents := yaml.NewDecoder(bytes.NewReader(text))
+	for first := true; ; first = false {
+		var entries map[string]yaml.Node
+		if err := documents.Decode(&entries); err != nil {
+			return !errors.Is(err, io.EOF)
+		}
+		if !first && len(entries) > 0 {
+			return true
+		}
+	}
 }
 
 // withLine adds the line number that JSON and TOML errors know but do not print.
