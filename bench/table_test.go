@@ -1,0 +1,42 @@
+package bench
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+)
+
+func TestTableComparesMedians(t *testing.T) {
+	runs := func(delay time.Duration, counts ...uint64) []outcome {
+		outcomes := make([]outcome, len(counts))
+		for i, count := range counts {
+			outcomes[i] = outcome{completed: count, elapsed: 2 * time.Second}
+			outcomes[i].confirm.record(delay)
+		}
+		return outcomes
+	}
+	report := Report{Broker: "amqp://ours:5672", Peer: "amqp://theirs:5672", Client: RawClient, DurationSeconds: 2, Runs: 3}
+	report.Results = []Result{newResult(Workload{Name: "durable", Goal: 21}, [][]outcome{
+		runs(100*time.Microsecond, 9_000_000, 1_200_000, 2),
+		runs(200*time.Microsecond, 40_000, 60_000, 50_000),
+	})}
+	var got strings.Builder
+	if err := report.WriteTable(&got); err != nil {
+		t.Fatal(err)
+	}
+	const want = `Broker  amqp://ours:5672
+Peer    amqp://theirs:5672
+Method  raw client, median of 3 × 2 s
+
+Workload  Broker/s  Peer/s   Ratio  Goal  Met
+durable    600,000  25,000  24.00×   21×  yes
+
+Latency in ms  Until     p50   p99  p99.9  Peer p50   p99  p99.9
+durable        confirm  0.10  0.10   0.10      0.20  0.20   0.20
+`
+	if diff := cmp.Diff(want, got.String()); diff != "" {
+		t.Error(diff)
+	}
+}
