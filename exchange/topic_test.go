@@ -147,11 +147,29 @@ func BenchmarkTopicShops(b *testing.B) {
 	for n := range bindings {
 		router.bind("q", prefix(n)+[]string{"*", "#"}[n%2], nil)
 	}
-	messages := make([]*message.Message, 1<<16)
-	for n := range messages {
-		messages[n] = withKey(fmt.Sprintf("%s%x", prefix(n*7919%bindings), n))
+	benchmarkKeys(b, router, func(n int) string { return fmt.Sprintf("%s%x", prefix(n*7919%bindings), n) })
+}
+
+// benchmarkKeys routes keys that lie side by side, as in a read buffer, so that
+// the cache misses it counts are the router's own.
+func benchmarkKeys(b *testing.B, router Router[queue], key func(n int) string) {
+	var packed []byte
+	for n := range 1 << 15 {
+		packed = append(append(packed, byte(len(key(n)))), key(n)...)
 	}
-	benchmarkRoute(b, router, messages)
+	b.ReportAllocs()
+	m, rest := withKey(""), packed
+	var into []queue
+	for b.Loop() {
+		end := 1 + int(rest[0])
+		m.RoutingKey, rest = rest[1:end], rest[end:]
+		if into = router.Route(m, into[:0]); len(into) != 1 {
+			b.Fatalf("%s was routed to %v", m.RoutingKey, into)
+		}
+		if len(rest) == 0 {
+			rest = packed
+		}
+	}
 }
 
 func BenchmarkTopicWildcards(b *testing.B) {
@@ -165,11 +183,7 @@ func BenchmarkTopicWildcards(b *testing.B) {
 			for n := range bindings {
 				router.bind(numberedQueue(n), fmt.Sprintf(formats[n%len(formats)], n), nil)
 			}
-			messages := make([]*message.Message, 1<<16)
-			for n := range messages {
-				messages[n] = withKey(fmt.Sprintf("order.c%d.created.%d", n*7919%bindings, n))
-			}
-			benchmarkRoute(b, router, messages)
+			benchmarkKeys(b, router, func(n int) string { return fmt.Sprintf("order.c%d.created.%d", n*7919%bindings, n) })
 		})
 	}
 }
