@@ -1,0 +1,172 @@
+// Package broker runs Sluice inside a Go program. It is the same broker that
+// `sluice serve` runs.
+//
+//	b, err := broker.Start(config.Ephemeral())
+//	if err != nil {
+//		return err
+//	}
+//	defer b.Close()
+//	conn, err := amqp.Dial(b.URL())
+package broker
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/sluicemq/sluice/config"
+	"github.com/sluicemq/sluice/internal/amqp"
+	"github.com/sluicemq/sluice/internal/auth"
+	"github.com/sluicemq/sluice/internal/httpapi"
+	"github.com/sluicemq/sluice/internal/vhost"
+	"github.com/sluicemq/sluice/store"
+)
+
+const (
+	defaultVHost      = "/"
+	httpHeaderTimeout = 10 * time.Second
+	httpIdleTimeout   = 2 * time.Minute
+)
+
+// Broker is a running broker.
+type Broker struct {
+	logger *zap.Logger
+	fs     store.FS
+
+	store              *store.Store
+	vhost              *vhost.VHost
+	amqpAddr, httpAddr net.Addr
+
+	stops    []func() error // run last to first
+	stopOnce sync.Once
+	stopErr  error
+}
+
+// Option adjusts how Start runs a broker.
+type Option func(*Broker)
+
+// WithLogger sends the broker's log to logger. Without it the broker is silent.
+func WithLogger(logger *zap.Logger) Option { return func(b *Broker) { b.logger = logger } }
+
+// WithFS keeps the data directory on fs, such as one that simulates faults.
+func WithFS(fs store.FS) Option { return func(b *Broker) { b.fs = fs } }
+
+// Start returns once the broker accepts connections.
+func Start(cfg config.Config, options ...Option) (*Broker, error) {
+	if err := cfg.Validate(); err != nil {
+		return nil, err
+	}
+	b := &Broker{logger: zap.NewNop()}
+	if cfg.InMemory {
+		b.fs = store.MemoryFS()
+	}
+	for _, option := range options {
+		option(b)
+	}
+	if err := b.start(cfg); err != nil {
+		return nil, errors.Join(err, b.Close())
+	}
+	b.logger.Info("ready", zap.Stringer("amqp", b.amqpAddr), zap.Stringer("http", b.httpAddr))
+	return b, nil
+}
+
+func (b *Broker) start(cfg config.Config) (err error) {
+	b.store, err = store.Open(store.Options{
+		Dir: cfg.DataDir, FS: b.fs, TransientBytes: int64(cfg.TransientMemory), Logger: b.logger,
+	})
+	if err != nil {
+		return err
+	}
+	b.stops = append(b.stops, b.store.Close)
+	if b.vhost, err = vhost.Open(defaultVHost, b.store); err != nil {
+		return err
+	}
+	b.stops = append(b.stops, func() error {
+		b.vhost.Close()
+		return nil
+	})
+	if err := b.serveAMQP(cfg); err != nil {
+		return err
+	}
+	return b.serveHTTP(cfg)
+}
+
+func (b *Broker) serveAMQP(cfg config.Config) error {
+	listener, err := net.Listen("tcp", cfg.AMQPListen)
+	if err != nil {
+		return fmt.Errorf("amqp-listen: %w", err)
+	}
+	b.amqpAddr = listener.Addr()
+	server := amqp.Serve(listener, amqp.Options{
+		VHost: b.vhost, Heartbeat: cfg.Heartbeat, MaxMessageBytes: uint64(cfg.MaxMessageSize), Logger: b.logger,
+	})
+	b.stops = append(b.stops, func() error {
+		b.vhost.BeginClose()
+		return server.Close()
+	})
+	return nil
+}
+
+func (b *Broker) serveHTTP(cfg config.Config) error {
+	listener, err := net.Listen("tcp", cfg.HTTPListen)
+	if err != nil {
+		return fmt.Errorf("http-listen: %w", err)
+	}
+	b.httpAddr = listener.Addr()
+	server := &http.Server{
+		Handler:           httpapi.Handler(b.store.Health),
+		ReadHeaderTimeout: httpHeaderTimeout,
+		IdleTimeout:       httpIdleTimeout,
+		ErrorLog:          zap.NewStdLog(b.logger),
+	}
+	var serving sync.WaitGroup
+	serving.Go(func() {
+		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+			b.logger.Error("the HTTP listener has stopped", zap.Error(err))
+		}
+	})
+	b.stops = append(b.stops, func() error {
+		defer serving.Wait()
+		return server.Close()
+	})
+	return nil
+}
+
+// AMQPAddr returns the address that the AMQP listener is bound to.
+func (b *Broker) AMQPAddr() net.Addr { return b.amqpAddr }
+
+// HTTPAddr returns the address that the HTTP listener is bound to.
+func (b *Broker) HTTPAddr() net.Addr { return b.httpAddr }
+
+// URL returns what a client on this machine dials.
+func (b *Broker) URL() string {
+	host := b.amqpAddr.String()
+	if addr, ok := b.amqpAddr.(*net.TCPAddr); ok && addr.IP.IsUnspecified() {
+		host = net.JoinHostPort("127.0.0.1", strconv.Itoa(addr.Port))
+	}
+	login := url.UserPassword(auth.GuestUser, auth.GuestPassword)
+	return (&url.URL{Scheme: "amqp", User: login, Host: host, Path: "/"}).String()
+}
+
+// Failed is closed when the broker can no longer write to its disk. It confirms
+// nothing after that, and Close returns the cause.
+func (b *Broker) Failed() <-chan struct{} { return b.store.Failed() }
+
+// Close closes the clients with code 320, and then the store. Later calls
+// return the same result.
+func (b *Broker) Close() error {
+	b.stopOnce.Do(func() {
+		for _, stop := range slices.Backward(b.stops) {
+			b.stopErr = errors.Join(b.stopErr, stop())
+		}
+	})
+	return b.stopErr
+}

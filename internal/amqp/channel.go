@@ -1,0 +1,160 @@
+package amqp
+
+import (
+	"go.uber.org/zap"
+
+	"github.com/sluicemq/sluice/internal/wire"
+	"github.com/sluicemq/sluice/store"
+)
+
+type channel struct {
+	id   uint16
+	conn *connection
+	out  *output
+
+	// The connection's reader only.
+	closing     bool // we have sent channel.close and await the answer
+	incoming    partialPublish
+	confirming  bool
+	publishes   uint64       // since confirm.select
+	ticket      store.Ticket // covers every publish that has been flushed
+	inPublished bool
+	lastQueue   string // the last declared, which an empty queue name stands for
+	prefetch    int    // for each consumer started from now on; 0 is no limit
+	getter      *consumer
+
+	// Guarded by out.mu.
+	stopped        bool // takes no more deliveries
+	released       bool // sends nothing more
+	confirmed      uint64
+	consumers      map[string]*consumer
+	lastTag        uint64
+	unacked        unackedList
+	sharedPrefetch int // for all consumers together; 0 is no limit
+	sharedUnacked  int
+	starved        []*consumer // refused for sharedPrefetch
+}
+
+func (ch *channel) handleFrame(frame *wire.Frame) error {
+	if ch.incoming.awaiting != 0 {
+		return ch.handleContent(frame)
+	}
+	if frame.Type == wire.FrameMethod && !ch.closing {
+		id, args, _ := wire.SplitMethod(frame.Payload)
+		if ch.conn.handling = id; id == wire.BasicPublishID {
+			return ch.beginPublish(args)
+		} else if isSettlement(id) {
+			return ch.handleSettlement(id, args)
+		}
+	}
+	if ch.closing {
+		ch.handleFrameWhileClosing(frame)
+		return nil
+	}
+	method, err := ch.conn.parseMethod(frame)
+	if err != nil {
+		return err
+	}
+	if err := ch.conn.catchUp(ch); err != nil {
+		return err
+	}
+	return ch.handleMethod(method)
+}
+
+func (ch *channel) handleMethod(method wire.Method) error {
+	switch m := method.(type) {
+	case *wire.ChannelOpen:
+		return wire.Errorf(wire.ChannelError, "second 'channel.open' seen")
+	case *wire.ChannelClose:
+		ch.release()
+		ch.forget()
+		return ch.reply(false, &wire.ChannelCloseOk{}, nil)
+	case *wire.ChannelCloseOk, *wire.BasicCancelOk:
+		return nil // a late answer to something of ours
+	case *wire.ChannelFlow:
+		if !m.Active {
+			return wire.Errorf(wire.NotImplemented, "active=false")
+		}
+		return ch.reply(false, &wire.ChannelFlowOk{Active: true}, nil)
+	case *wire.AccessRequest:
+		return ch.reply(false, &wire.AccessRequestOk{Ticket: 1}, nil)
+	case *wire.ConfirmSelect:
+		ch.confirming = true
+		return ch.reply(m.NoWait, &wire.ConfirmSelectOk{}, nil)
+	case *wire.BasicQos:
+		return ch.setPrefetch(m)
+	case *wire.BasicConsume:
+		return ch.consume(m)
+	case *wire.BasicCancel:
+		ch.cancel(m.ConsumerTag)
+		return ch.reply(m.NoWait, &wire.BasicCancelOk{ConsumerTag: m.ConsumerTag}, nil)
+	case *wire.BasicGet:
+		return ch.get(m)
+	case *wire.BasicRecover:
+		return ch.reply(false, &wire.BasicRecoverOk{}, ch.recoverUnacked(m.Requeue))
+	case *wire.BasicRecoverAsync:
+		return ch.recoverUnacked(m.Requeue)
+	}
+	return ch.handleTopologyMethod(method)
+}
+
+// reply answers a method that went well, and otherwise returns its error.
+func (ch *channel) reply(noWait bool, ok wire.Method, err error) error {
+	if err == nil && !noWait {
+		ch.out.send(ch.id, ok, nil)
+	}
+	return err
+}
+
+// refuse closes the channel for a client's mistake. What was published before
+// the mistake still counts, and is confirmed first.
+func (ch *channel) refuse(refusal *wire.Error) error {
+	c := ch.conn
+	if err := c.catchUp(ch); err != nil {
+		return err
+	}
+	ch.release()
+	ch.closing = true
+	c.options.Logger.Warn("closing channel", c.logClient(), zap.Uint16("channel", ch.id), zap.Error(refusal))
+	ch.out.send(ch.id, &wire.ChannelClose{Code: refusal.Code, Text: refusal.Error(), Cause: c.handling}, nil)
+	return nil
+}
+
+// handleFrameWhileClosing drops what the client sent before it saw our close.
+func (ch *channel) handleFrameWhileClosing(frame *wire.Frame) {
+	if frame.Type != wire.FrameMethod {
+		return
+	}
+	id, _, _ := wire.SplitMethod(frame.Payload)
+	if id == wire.ChannelCloseID {
+		ch.out.send(ch.id, &wire.ChannelCloseOk{}, nil)
+	}
+	if id == wire.ChannelCloseID || id == wire.ChannelCloseOkID {
+		ch.forget()
+	}
+}
+
+func (ch *channel) stopDeliveries() {
+	ch.out.mu.Lock()
+	defer ch.out.mu.Unlock()
+	ch.stopped = true
+}
+
+// release cancels the consumers and requeues what is unacknowledged.
+func (ch *channel) release() {
+	ch.incoming = partialPublish{}
+	ch.out.mu.Lock()
+	ch.stopped, ch.released = true, true
+	consumers := ch.consumers
+	ch.consumers, ch.starved = nil, nil
+	ch.out.mu.Unlock()
+	for _, c := range consumers {
+		ch.conn.vhost.Cancel(c.subscription)
+	}
+	ch.requeueAll()
+}
+
+func (ch *channel) forget() {
+	delete(ch.conn.channels, ch.id)
+	ch.conn.recent = nil
+}

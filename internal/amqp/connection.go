@@ -1,0 +1,206 @@
+package amqp
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/sluicemq/sluice/internal/vhost"
+	"github.com/sluicemq/sluice/internal/wire"
+	"github.com/sluicemq/sluice/store"
+)
+
+// connection's fields belong to its reader goroutine, apart from out and those
+// that the handshake fixes.
+type connection struct {
+	options *Options
+	vhost   *vhost.VHost
+	socket  net.Conn
+	in      input
+	out     output
+
+	user              string
+	channelMax        uint16
+	heartbeat         time.Duration
+	wantsCancelNotice bool
+
+	owner    vhost.Owner
+	channels map[uint16]*channel
+	recent   *channel      // saves a map lookup per frame; may be nil
+	handling wire.MethodID // what a refusal is blamed on
+
+	publisher *vhost.Publisher
+	published []*channel   // those with publishes since the last flush
+	ticket    store.Ticket // covers every publish that has been flushed
+	borrower  *channel     // its half-read publish points into the read buffer
+	settling  []*consumer  // those with acknowledgements since the last flush
+}
+
+func newConnection(options *Options, socket net.Conn) *connection {
+	c := &connection{options: options, vhost: options.VHost, socket: socket, channels: map[uint16]*channel{}}
+	c.in.socket, c.in.frameMax = socket, handshakeFrameMax
+	c.out.init(socket)
+	return c
+}
+
+func (c *connection) serve() {
+	err := c.handshake()
+	if err == nil {
+		c.options.Logger.Debug("connection opened", c.logClient(), zap.String("user", c.user))
+		err = c.readFrames()
+		c.closeChannels()
+	}
+	c.close(err)
+}
+
+func (c *connection) logClient() zap.Field { return zap.Stringer("client", c.socket.RemoteAddr()) }
+
+// interrupt has the reader close the connection. Any goroutine may call it.
+func (c *connection) interrupt(cause error) {
+	c.in.interrupt(cause)
+	c.out.stopWaiting()
+}
+
+// readFrames returns why the connection ends.
+func (c *connection) readFrames() error {
+	for {
+		if err := c.handleBufferedFrames(); err != nil {
+			return err
+		}
+		c.returnReadBuffer()
+		if err := c.flush(); err != nil {
+			return err
+		}
+		c.out.awaitRoom()
+
+		c.handling = 0
+		var deadline time.Time
+		if c.heartbeat > 0 {
+			deadline = time.Now().Add(2 * c.heartbeat)
+		}
+		if err := c.in.fill(deadline); errors.Is(err, os.ErrDeadlineExceeded) {
+			return fmt.Errorf("missed heartbeats for %s: %w", 2*c.heartbeat, err)
+		} else if err != nil {
+			return err
+		}
+	}
+}
+
+func (c *connection) handleBufferedFrames() error {
+	var frame wire.Frame
+	for {
+		c.handling = 0
+		if found, err := c.in.next(&frame); !found {
+			return err
+		}
+		if err := c.handleFrame(&frame); err != nil {
+			return err
+		}
+	}
+}
+
+func (c *connection) handleFrame(frame *wire.Frame) error {
+	ch := c.recent
+	if ch == nil || ch.id != frame.Channel {
+		if ch = c.channels[frame.Channel]; ch == nil {
+			return c.handleFrameWithoutChannel(frame)
+		}
+		c.recent = ch
+	}
+	err := ch.handleFrame(frame)
+	if err == nil {
+		return nil
+	}
+	if refusal, ok := errors.AsType[*wire.Error](err); ok && !refusal.Code.ClosesConnection() {
+		return ch.refuse(refusal)
+	}
+	return err
+}
+
+func (c *connection) handleFrameWithoutChannel(frame *wire.Frame) error {
+	if frame.Channel == 0 && frame.Type == wire.FrameHeartbeat {
+		return nil
+	}
+	if frame.Channel == 0 {
+		if _, err := c.parseConnectionMethod(frame); err != nil {
+			return err
+		}
+		return wire.Errorf(wire.ChannelError, "unexpected %s on channel 0 of an open connection", c.handling)
+	}
+	method, err := c.parseMethod(frame)
+	if err != nil {
+		return err
+	}
+	switch method.(type) {
+	case *wire.ChannelOpen:
+		if frame.Channel > c.channelMax {
+			return wire.Errorf(wire.NotAllowed, "channel %d is above the negotiated channel_max (%d)", frame.Channel, c.channelMax)
+		}
+		c.channels[frame.Channel] = &channel{id: frame.Channel, conn: c, out: &c.out}
+		c.out.send(frame.Channel, &wire.ChannelOpenOk{}, nil)
+		return nil
+	case *wire.ChannelCloseOk:
+		return nil // both sides closed the channel at once
+	}
+	return wire.Errorf(wire.ChannelError, "expected 'channel.open'")
+}
+
+// parseMethod returns a nil method for those that only a channel decodes.
+func (c *connection) parseMethod(frame *wire.Frame) (wire.Method, error) {
+	if frame.Type != wire.FrameMethod {
+		return nil, unexpectedFrame(frame, "a method frame")
+	}
+	id, args, err := wire.SplitMethod(frame.Payload)
+	if c.handling = id; err != nil {
+		return nil, err
+	}
+	if id.OnConnection() && frame.Channel != 0 {
+		return nil, wire.Errorf(wire.CommandInvalid, "%s belongs on channel 0", id)
+	}
+	if id == wire.BasicPublishID || isSettlement(id) {
+		return nil, nil
+	}
+	return wire.ParseMethod(id, args)
+}
+
+// parseConnectionMethod returns errClosedByClient for connection.close.
+func (c *connection) parseConnectionMethod(frame *wire.Frame) (wire.Method, error) {
+	if frame.Channel != 0 {
+		return nil, unexpectedFrame(frame, "a method frame on channel 0")
+	}
+	method, err := c.parseMethod(frame)
+	if _, closing := method.(*wire.ConnectionClose); closing {
+		return nil, errClosedByClient
+	}
+	return method, err
+}
+
+func unexpectedFrame(frame *wire.Frame, expected string) error {
+	return wire.Errorf(wire.UnexpectedFrame, "expected %s, got a frame of type %d on channel %d", expected, frame.Type, frame.Channel)
+}
+
+// flush passes on the publishes and acknowledgements read so far. Publishes go
+// first: a crash must not keep an acknowledgement and lose the result that the
+// client published before it.
+func (c *connection) flush() error {
+	c.submitPublishes()
+	c.submitSettlements()
+	return c.publisher.Throttle()
+}
+
+// catchUp makes all that the client has sent take effect, so that the next
+// method sees it, and confirms ch's publishes ahead of that method's reply.
+func (c *connection) catchUp(ch *channel) error {
+	if err := c.flush(); err != nil {
+		return err
+	}
+	if err := c.vhost.Store().Wait(c.ticket); err != nil {
+		return err
+	}
+	ch.Committed(ch.publishes)
+	return nil
+}

@@ -1,0 +1,108 @@
+package amqp
+
+import (
+	"crypto/rand"
+
+	"github.com/sluicemq/sluice/internal/vhost"
+	"github.com/sluicemq/sluice/internal/wire"
+	"github.com/sluicemq/sluice/queue"
+	"github.com/sluicemq/sluice/store"
+)
+
+func (ch *channel) setPrefetch(m *wire.BasicQos) error {
+	if m.PrefetchSize != 0 {
+		return wire.Errorf(wire.NotImplemented, "prefetch_size!=0 (%d)", m.PrefetchSize)
+	}
+	// As in RabbitMQ, setting the per-consumer limit lifts the shared one.
+	shared := int(m.PrefetchCount)
+	if !m.Global {
+		ch.prefetch, shared = int(m.PrefetchCount), 0
+	}
+	ch.out.mu.Lock()
+	ch.sharedPrefetch = shared
+	ch.out.sendLocked(ch.id, &wire.BasicQosOk{}, nil)
+	ch.out.mu.Unlock()
+	ch.resumeStarved()
+	return nil
+}
+
+func (ch *channel) consume(m *wire.BasicConsume) error {
+	name, err := ch.queueName(m.Queue)
+	if err != nil {
+		return err
+	}
+	tag := m.ConsumerTag
+	if tag == "" {
+		tag = "amq.ctag-" + rand.Text()
+	}
+	o := ch.out
+	o.mu.Lock()
+	_, taken := ch.consumers[tag]
+	shared := ch.sharedPrefetch > 0
+	o.mu.Unlock()
+	if taken {
+		return wire.Errorf(wire.NotAllowed, "attempt to reuse consumer tag '%s'", tag)
+	}
+
+	c := &consumer{channel: ch, tag: []byte(tag), autoAck: m.NoAck, prefetch: ch.prefetch}
+	c.subscription, err = ch.conn.vhost.Consume(&ch.conn.owner, vhost.ConsumerSpec{
+		Queue: name, AutoAck: m.NoAck, Exclusive: m.Exclusive, Arguments: m.Arguments,
+		OwnPrefetch: ch.prefetch > 0, SharedPrefetch: shared,
+	}, c)
+	if err != nil {
+		return err
+	}
+	c.queue, c.onStream = c.subscription.Queue(), c.subscription.OnStream()
+
+	o.mu.Lock()
+	if ch.consumers == nil {
+		ch.consumers = map[string]*consumer{}
+	}
+	ch.consumers[tag] = c
+	if !m.NoWait {
+		o.sendLocked(ch.id, &wire.BasicConsumeOk{ConsumerTag: tag}, nil)
+	}
+	if c.queueDeleted {
+		c.announceDeletion()
+	}
+	o.mu.Unlock()
+	c.subscription.Resume()
+	return nil
+}
+
+// cancel leaves the consumer's unacknowledged messages with the channel.
+func (ch *channel) cancel(tag string) {
+	ch.out.mu.Lock()
+	c := ch.consumers[tag]
+	delete(ch.consumers, tag)
+	ch.out.mu.Unlock()
+	if c != nil {
+		ch.conn.vhost.Cancel(c.subscription)
+	}
+}
+
+func (ch *channel) get(m *wire.BasicGet) error {
+	name, err := ch.queueName(m.Queue)
+	if err != nil {
+		return err
+	}
+	o := ch.out
+	receive := func(from *queue.Queue, record *store.Record, redelivered bool, left uint64) {
+		o.mu.Lock()
+		defer o.mu.Unlock()
+		if ch.lastTag++; !m.NoAck {
+			if ch.getter == nil || ch.getter.queue != from {
+				ch.getter = &consumer{channel: ch, queue: from}
+			}
+			ch.unacked.add(delivery{tag: ch.lastTag, offset: record.Offset, consumer: ch.getter})
+		}
+		o.sendLocked(ch.id, &wire.BasicGetOk{
+			DeliveryTag: ch.lastTag, Redelivered: redelivered,
+			Exchange: string(record.Exchange), RoutingKey: string(record.RoutingKey), MessageCount: wireCount(left),
+		}, &record.Message)
+	}
+	found, err := ch.conn.vhost.Get(&ch.conn.owner, name, m.NoAck, receive)
+	// One read can hold thousands of gets.
+	o.awaitRoom()
+	return ch.reply(found, &wire.BasicGetEmpty{}, err)
+}

@@ -1,0 +1,122 @@
+package amqp
+
+import (
+	"errors"
+
+	"github.com/sluicemq/sluice/internal/vhost"
+	"github.com/sluicemq/sluice/internal/wire"
+	"github.com/sluicemq/sluice/queue"
+	"github.com/sluicemq/sluice/store"
+	"github.com/sluicemq/sluice/stream"
+)
+
+// overdueOutputBytes lets each consumer that waited for the socket send one
+// message, even if another has filled the buffer first, so that none starves.
+const overdueOutputBytes = 8 * fullOutputBytes
+
+// consumer is the queue.Sink that writes deliveries to a channel. Messages taken
+// by basic.get belong to a consumer that has a queue and no subscription.
+type consumer struct {
+	channel      *channel
+	subscription *vhost.Consumer
+	queue        *queue.Queue
+	tag          []byte
+	autoAck      bool
+	onStream     bool
+	prefetch     int
+
+	// Guarded by channel.out.mu.
+	unacked          int
+	stalled, overdue bool // in output.stalled; just out of it
+	starved          bool // in channel.starved
+	queueDeleted     bool
+	properties       wire.Properties // scratch
+
+	// The connection's reader only: offsets since the last flush.
+	settled, returned []uint64
+}
+
+// Offer implements queue.Sink.
+func (c *consumer) Offer(record *store.Record, redelivered bool) bool {
+	ch := c.channel
+	o := ch.out
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if !c.hasRoom() {
+		return false
+	}
+	if ch.lastTag++; !c.autoAck {
+		ch.unacked.add(delivery{tag: ch.lastTag, offset: record.Offset, consumer: c})
+		ch.sharedUnacked++
+		c.unacked++
+	}
+	properties := record.Properties
+	if c.onStream {
+		c.properties = properties.AppendWithIntHeader(c.properties[:0], stream.OffsetName, int64(record.Offset))
+		properties = c.properties
+	}
+	method := wire.BasicDeliver{
+		ConsumerTag: c.tag, DeliveryTag: ch.lastTag, Redelivered: redelivered,
+		Exchange: record.Exchange, RoutingKey: record.RoutingKey,
+	}
+	f := o.buffer()
+	f.bytes = method.Append(f.bytes, ch.id)
+	f.addContent(ch.id, properties, &record.Message, o.frameMax)
+	return true
+}
+
+// hasRoom, when it says no, puts the consumer where it will be resumed from.
+func (c *consumer) hasRoom() bool {
+	ch := c.channel
+	o := ch.out
+	if ch.stopped || o.broken || (c.prefetch > 0 && c.unacked >= c.prefetch) {
+		return false
+	}
+	if !c.autoAck && ch.sharedPrefetch > 0 && ch.sharedUnacked >= ch.sharedPrefetch {
+		if !c.starved {
+			c.starved, ch.starved = true, append(ch.starved, c)
+		}
+		return false
+	}
+	if waiting := o.pendingBytes(); waiting >= fullOutputBytes && (!c.overdue || waiting >= overdueOutputBytes) {
+		if !c.stalled {
+			c.stalled, o.stalled = true, append(o.stalled, c)
+		}
+		o.flushLocked()
+		return false
+	}
+	c.overdue = false
+	return true
+}
+
+// Flush implements queue.Sink.
+func (c *consumer) Flush() {
+	o := c.channel.out
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.flushLocked()
+}
+
+// Cancelled implements queue.Sink.
+func (c *consumer) Cancelled(cause error) {
+	if !errors.Is(cause, queue.ErrClosed) {
+		c.channel.conn.interrupt(cause)
+		return
+	}
+	o := c.channel.out
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	// If the client has not been told of the consumer yet, consume does the rest.
+	if c.queueDeleted = true; c.channel.consumers[string(c.tag)] == c {
+		c.announceDeletion()
+	}
+}
+
+// announceDeletion needs out.mu.
+func (c *consumer) announceDeletion() {
+	ch := c.channel
+	delete(ch.consumers, string(c.tag))
+	if ch.conn.wantsCancelNotice {
+		ch.out.sendLocked(ch.id, &wire.BasicCancel{ConsumerTag: string(c.tag), NoWait: true}, nil)
+	}
+}

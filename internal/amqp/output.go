@@ -1,0 +1,215 @@
+package amqp
+
+import (
+	"net"
+	"sync"
+	"time"
+
+	"github.com/sluicemq/sluice/internal/message"
+	"github.com/sluicemq/sluice/internal/wire"
+)
+
+const (
+	// fullOutputBytes waiting to be written make queues pass this connection over.
+	fullOutputBytes = 128 << 10
+	// maxReplyBytes of unread replies and returns stop the connection's reader.
+	// Deliveries do not count: a client may well publish without reading them.
+	maxReplyBytes = 4 << 20
+)
+
+// output is the writing half of a connection.
+type output struct {
+	socket   net.Conn
+	frameMax int    // fixed before the first channel opens
+	run      func() // writeAll, as a value made once
+
+	// mu guards the fields below, and those of channels and consumers that a
+	// delivery touches. It is never held across I/O or a call to a queue.
+	mu         sync.Mutex
+	pending    *frames // nil when there is nothing to write
+	replyBytes int     // in pending
+	stalled    []*consumer
+	writing    bool // the writer goroutine is running
+	broken     bool
+	impatient  bool // the connection is closing, so the reader does not wait for room
+	changed    sync.Cond
+
+	heartbeat *time.Timer // nil if there is none
+	wrote     bool        // since the heartbeat last ticked
+}
+
+// frames is bytes to write, with large bodies spliced in rather than copied.
+type frames struct {
+	bytes        []byte
+	splices      []splice
+	splicedBytes int
+}
+
+type splice struct {
+	at   int
+	data []byte
+}
+
+var framesPool = sync.Pool{New: func() any { return new(frames) }}
+
+func (o *output) init(socket net.Conn) {
+	o.socket, o.run, o.changed.L = socket, o.writeAll, &o.mu
+}
+
+// buffer needs mu.
+func (o *output) buffer() *frames {
+	if o.pending == nil {
+		o.pending = framesPool.Get().(*frames)
+	}
+	return o.pending
+}
+
+func (o *output) pendingBytes() int {
+	if o.pending == nil {
+		return 0
+	}
+	return len(o.pending.bytes) + o.pending.splicedBytes
+}
+
+func (f *frames) addContent(channel uint16, properties wire.Properties, m *message.Message, frameMax int) {
+	f.bytes = wire.AppendContentHeader(f.bytes, channel, len(m.Body), properties)
+	if !m.HasLargeBody() {
+		f.bytes = wire.AppendBody(f.bytes, channel, m.Body, frameMax)
+		return
+	}
+	for body := m.Body; len(body) > 0; {
+		n := min(len(body), frameMax-wire.FrameOverhead)
+		f.bytes = wire.AppendFramePrefix(f.bytes, wire.FrameBody, channel, n)
+		f.splices = append(f.splices, splice{len(f.bytes), body[:n]})
+		f.bytes, body = wire.AppendFrameEnd(f.bytes), body[n:]
+	}
+	f.splicedBytes += len(m.Body)
+}
+
+func (f *frames) writeTo(socket net.Conn) error {
+	if len(f.splices) == 0 {
+		_, err := socket.Write(f.bytes)
+		return err
+	}
+	parts, start := make(net.Buffers, 0, 2*len(f.splices)+1), 0
+	for _, s := range f.splices {
+		parts, start = append(parts, f.bytes[start:s.at], s.data), s.at
+	}
+	parts = append(parts, f.bytes[start:])
+	_, err := parts.WriteTo(socket)
+	return err
+}
+
+// send writes a method, and then its content if m is not nil.
+func (o *output) send(channel uint16, method wire.Method, m *message.Message) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.sendLocked(channel, method, m)
+}
+
+func (o *output) sendLocked(channel uint16, method wire.Method, m *message.Message) {
+	before, f := o.pendingBytes(), o.buffer()
+	f.bytes = wire.AppendMethod(f.bytes, channel, method)
+	if m != nil {
+		f.addContent(channel, m.Properties, m, o.frameMax)
+	}
+	o.replied(before)
+}
+
+// replied counts and flushes what was added since pendingBytes was before.
+func (o *output) replied(before int) {
+	o.replyBytes += o.pendingBytes() - before
+	o.flushLocked()
+}
+
+func (o *output) flushLocked() {
+	if o.pending != nil && !o.writing {
+		o.writing = true
+		go o.run()
+	}
+}
+
+func (o *output) writeAll() {
+	var stalled []*consumer
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for o.pending != nil {
+		f, broken := o.pending, o.broken
+		o.pending, o.replyBytes, o.wrote = nil, 0, true
+		stalled, o.stalled = o.stalled, stalled[:0]
+		for _, c := range stalled {
+			c.stalled, c.overdue = false, true
+		}
+		o.changed.Broadcast()
+		o.mu.Unlock()
+
+		// The queues fill the next buffer while this one is written.
+		for _, c := range stalled {
+			c.subscription.Resume()
+		}
+		// After a failed write the reader finds the connection dead by itself.
+		broken = broken || f.writeTo(o.socket) != nil
+		clear(f.splices)
+		*f = frames{bytes: f.bytes[:0], splices: f.splices[:0]}
+		framesPool.Put(f)
+
+		o.mu.Lock()
+		o.broken = broken
+	}
+	if o.stalled == nil {
+		clear(stalled)
+		o.stalled = stalled[:0]
+	}
+	o.writing = false
+	o.changed.Broadcast()
+}
+
+// awaitRoom holds the reader back while the client is not reading its replies.
+func (o *output) awaitRoom() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for o.replyBytes > maxReplyBytes && !o.impatient {
+		o.changed.Wait()
+	}
+}
+
+func (o *output) stopWaiting() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.impatient = true
+	o.changed.Broadcast()
+}
+
+// startHeartbeat keeps the connection from being silent for a whole interval.
+func (o *output) startHeartbeat(interval time.Duration) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.heartbeat = time.AfterFunc(interval/2, func() {
+		o.mu.Lock()
+		defer o.mu.Unlock()
+		if o.heartbeat == nil {
+			return
+		}
+		if !o.wrote && !o.writing {
+			f := o.buffer()
+			f.bytes = wire.AppendHeartbeat(f.bytes)
+			o.flushLocked()
+		}
+		o.wrote = false
+		o.heartbeat.Reset(interval / 4)
+	})
+}
+
+// finish writes what is pending, giving up at the deadline.
+func (o *output) finish(deadline time.Time) {
+	_ = o.socket.SetWriteDeadline(deadline) // fails only if already closed
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.heartbeat != nil {
+		o.heartbeat.Stop()
+		o.heartbeat = nil
+	}
+	for o.flushLocked(); o.writing; {
+		o.changed.Wait()
+	}
+}

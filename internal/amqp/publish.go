@@ -1,0 +1,163 @@
+package amqp
+
+import (
+	"slices"
+
+	"github.com/sluicemq/sluice/internal/message"
+	"github.com/sluicemq/sluice/internal/wire"
+)
+
+// partialPublish is a publish whose frames have not all arrived.
+type partialPublish struct {
+	awaiting  wire.FrameType // 0 between publishes
+	mandatory bool
+	bodySize  int
+	message   message.Message
+}
+
+func (ch *channel) beginPublish(args []byte) error {
+	var method wire.BasicPublish
+	if err := method.Parse(args); err != nil {
+		return err
+	}
+	if method.Immediate {
+		return wire.Errorf(wire.NotImplemented, "immediate=true")
+	}
+	ch.borrowReadBuffer()
+	in := &ch.incoming
+	in.awaiting, in.mandatory = wire.FrameHeader, method.Mandatory
+	in.message.Exchange, in.message.RoutingKey = method.Exchange, method.RoutingKey
+	return nil
+}
+
+// A publish is left in the read buffer, where nearly all of them arrive whole.
+// It is copied out only if the buffer is needed, or another begins, before its
+// last frame.
+func (ch *channel) borrowReadBuffer() {
+	if ch.conn.borrower != ch {
+		ch.conn.returnReadBuffer()
+		ch.conn.borrower = ch
+	}
+}
+
+func (c *connection) returnReadBuffer() {
+	if c.borrower == nil {
+		return
+	}
+	in := &c.borrower.incoming
+	if m := &in.message; in.awaiting == 0 {
+		*m = message.Message{}
+	} else {
+		m.Exchange, m.RoutingKey, m.Properties = slices.Clone(m.Exchange), slices.Clone(m.RoutingKey), slices.Clone(m.Properties)
+	}
+	c.borrower = nil
+}
+
+func (ch *channel) handleContent(frame *wire.Frame) error {
+	in := &ch.incoming
+	ch.conn.handling = wire.BasicPublishID
+	var err error
+	switch {
+	case frame.Type == wire.FrameBody && in.awaiting == wire.FrameBody:
+		err = in.addBody(frame.Payload)
+	case frame.Type == wire.FrameHeader && in.awaiting == wire.FrameHeader:
+		ch.borrowReadBuffer()
+		err = in.addHeader(frame.Payload, ch.conn.options.MaxMessageBytes)
+	case in.awaiting == wire.FrameHeader:
+		return unexpectedFrame(frame, "a content header")
+	default:
+		return unexpectedFrame(frame, "a content body")
+	}
+	if err != nil || len(in.message.Body) < in.bodySize {
+		return err
+	}
+	err = ch.publish(&in.message, in.mandatory)
+	in.awaiting, in.message.Properties, in.message.Body = 0, nil, nil
+	return err
+}
+
+func (in *partialPublish) addHeader(payload []byte, maxBodySize uint64) error {
+	size, properties, err := wire.ParseContentHeader(payload)
+	if err != nil {
+		return err
+	}
+	if size > maxBodySize {
+		return wire.Errorf(wire.PreconditionFailed, "message size %d is larger than configured max size %d", size, maxBodySize)
+	}
+	if err := properties.Validate(); err != nil {
+		return wire.Errorf(wire.FrameError, "cannot decode the message's properties: %v", err)
+	}
+	in.awaiting, in.bodySize, in.message.Properties = wire.FrameBody, int(size), properties
+	return nil
+}
+
+func (in *partialPublish) addBody(payload []byte) error {
+	body := in.message.Body
+	size := len(body) + len(payload)
+	switch {
+	case size > in.bodySize:
+		return wire.Errorf(wire.FrameError, "body frames hold more than the %d bytes announced", in.bodySize)
+	case len(payload) == in.bodySize && size <= message.LargeBodyBytes:
+		in.message.Body = payload
+		return nil
+	case size > cap(body):
+		// Memory follows what has arrived, not what was announced.
+		body = append(make([]byte, 0, min(8*size, in.bodySize)), body...)
+	}
+	in.message.Body = append(body, payload...)
+	return nil
+}
+
+func (ch *channel) publish(m *message.Message, mandatory bool) error {
+	c := ch.conn
+	routed, err := c.publisher.Publish(m, &ch.ticket)
+	if err != nil {
+		return err
+	}
+	if mandatory && !routed {
+		// This goes out now, so it is ahead of the confirm that covers it.
+		ch.out.send(ch.id, &wire.BasicReturn{
+			Code: wire.NoRoute, Text: wire.NoRoute.String(), Exchange: string(m.Exchange), RoutingKey: string(m.RoutingKey),
+		}, m)
+	}
+	if ch.confirming {
+		ch.publishes++
+	}
+	if !ch.inPublished {
+		ch.inPublished = true
+		c.published = append(c.published, ch)
+	}
+	if c.publisher.Full() {
+		return c.flush()
+	}
+	return nil
+}
+
+func (c *connection) submitPublishes() {
+	c.publisher.Submit()
+	for i, ch := range c.published {
+		ch.inPublished, c.published[i] = false, nil
+		c.ticket = max(c.ticket, ch.ticket)
+		if ch.confirming && !c.vhost.Store().Notify(ch.ticket, ch, ch.publishes) {
+			ch.Committed(ch.publishes)
+		}
+	}
+	c.published = c.published[:0]
+}
+
+// Committed implements store.Waiter: it confirms the channel's first so many
+// publishes, in one frame. A channel's ticket only rises, so when one publish is
+// safe all before it are.
+func (ch *channel) Committed(publishes uint64) {
+	o := ch.out
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if publishes <= ch.confirmed || ch.released {
+		return
+	}
+	ack := wire.Settlement{Method: wire.BasicAckID, DeliveryTag: publishes, Multiple: publishes > ch.confirmed+1}
+	ch.confirmed = publishes
+	before, f := o.pendingBytes(), o.buffer()
+	f.bytes = ack.Append(f.bytes, ch.id)
+	o.replied(before)
+}

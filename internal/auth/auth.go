@@ -1,0 +1,30 @@
+// Package auth decides who may log in.
+package auth
+
+import (
+	"crypto/subtle"
+	"errors"
+	"net/netip"
+)
+
+// The one user. Its password is no secret, so it works from loopback only.
+const (
+	GuestUser     = "guest"
+	GuestPassword = "guest"
+)
+
+var (
+	errBadLogin    = errors.New("unknown user or wrong password")
+	errRemoteGuest = errors.New("user 'guest' can only connect from a loopback address")
+)
+
+// Check returns nil if user may log in with that password from that address.
+func Check(user, password string, from netip.Addr) error {
+	if subtle.ConstantTimeCompare([]byte(password), []byte(GuestPassword)) != 1 || user != GuestUser {
+		return errBadLogin
+	}
+	if !from.IsLoopback() {
+		return errRemoteGuest
+	}
+	return nil
+}

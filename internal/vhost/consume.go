@@ -1,0 +1,124 @@
+package vhost
+
+import (
+	"errors"
+
+	"github.com/sluicemq/sluice/internal/wire"
+	"github.com/sluicemq/sluice/queue"
+	"github.com/sluicemq/sluice/stream"
+)
+
+// ConsumerSpec is what a client starts a consumer with.
+type ConsumerSpec struct {
+	Queue              string
+	AutoAck, Exclusive bool
+	Arguments          wire.Table
+	// Whether a prefetch limit applies to this consumer, and to its whole channel.
+	OwnPrefetch, SharedPrefetch bool
+}
+
+// Consumer is a subscription to a queue or a stream. It is offered nothing
+// until it resumes, and must be cancelled once, unless its queue is deleted.
+type Consumer struct {
+	*queue.Consumer
+	node *queueNode
+}
+
+// OnStream reports whether deliveries should carry their offsets.
+func (c *Consumer) OnStream() bool { return c.node.isStream() }
+
+// Consume subscribes sink to a queue or a stream.
+func (v *VHost) Consume(owner *Owner, spec ConsumerSpec, sink queue.Sink) (*Consumer, error) {
+	if spec.Queue == directReplyQueue {
+		return nil, errDirectReplyTo
+	}
+	q, _, err := v.lookUpQueue(owner, spec.Queue)
+	if err != nil {
+		return nil, err
+	}
+	c := &Consumer{node: q}
+	switch holder := q.holder.(type) {
+	case *stream.Stream:
+		// RabbitMQ accepts the flag on a stream, and does not enforce it.
+		spec.Exclusive = false
+		c.Consumer, err = v.subscribeToStream(holder, spec, sink)
+	case *queue.Queue:
+		if problem := checkQueueConsumerArguments(spec.Arguments); problem != nil {
+			return nil, v.invalidArgument(kindQueue, q.name, problem)
+		}
+		c.Consumer, err = holder.Subscribe(sink, spec.AutoAck)
+	}
+	if err != nil {
+		return nil, v.explainClosed(q, err)
+	}
+	if err := v.admit(q, spec.Exclusive); err != nil {
+		q.holder.Unsubscribe(c.Consumer)
+		return nil, err
+	}
+	return c, nil
+}
+
+func (v *VHost) subscribeToStream(s *stream.Stream, spec ConsumerSpec, sink queue.Sink) (*queue.Consumer, error) {
+	start, problem := parseStreamConsumerArguments(spec.Arguments)
+	switch {
+	case problem != nil:
+		return nil, v.invalidArgument(kindQueue, spec.Queue, problem)
+	case !spec.OwnPrefetch:
+		return nil, wire.Errorf(wire.PreconditionFailed, "consumer prefetch count is not set for stream %s", v.describe(kindQueue, spec.Queue))
+	case spec.AutoAck:
+		return nil, v.notForStreams("automatic acknowledgement", spec.Queue)
+	case spec.SharedPrefetch:
+		return nil, v.notForStreams("global qos", spec.Queue)
+	}
+	return s.Subscribe(sink, start)
+}
+
+func (v *VHost) notForStreams(feature, name string) error {
+	return wire.Errorf(wire.NotImplemented, "%s not supported by stream %s", feature, v.describe(kindQueue, name))
+}
+
+func (v *VHost) explainClosed(q *queueNode, err error) error {
+	if errors.Is(err, queue.ErrClosed) {
+		return v.notFound(kindQueue, q.name)
+	}
+	return err
+}
+
+func (v *VHost) admit(q *queueNode, exclusive bool) error {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if q.exclusiveConsumer || (exclusive && q.consumers > 0) {
+		return wire.Errorf(wire.AccessRefused, "%s in exclusive use", v.describe(kindQueue, q.name))
+	}
+	q.consumers++
+	q.exclusiveConsumer = exclusive
+	return nil
+}
+
+// Cancel ends a consumer, and deletes an auto-delete queue that it leaves unused.
+func (v *VHost) Cancel(c *Consumer) {
+	q := c.node
+	q.holder.Unsubscribe(c.Consumer)
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	q.consumers--
+	q.exclusiveConsumer = false
+	if q.spec.AutoDelete && q.consumers == 0 && v.queues[q.name] == q && !v.closing.Load() {
+		v.removeQueue(q)
+	}
+}
+
+// Get hands the first message of a queue to receive, and reports whether there
+// was one.
+func (v *VHost) Get(owner *Owner, name string, autoAck bool, receive queue.Receiver) (bool, error) {
+	q, _, err := v.lookUpQueue(owner, name)
+	if err != nil {
+		return false, err
+	}
+	holder, isQueue := q.holder.(*queue.Queue)
+	if !isQueue {
+		return false, v.notForStreams("basic.get", name)
+	}
+	found, err := holder.Get(autoAck, receive)
+	return found, v.explainClosed(q, err)
+}

@@ -1,0 +1,167 @@
+// Package vhost is one namespace of exchanges, queues and bindings, and the one
+// path by which messages enter its queues. Front ends call it, and pass on the
+// *wire.Error that it refuses a request with.
+package vhost
+
+import (
+	"fmt"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/sluicemq/sluice/internal/wire"
+	"github.com/sluicemq/sluice/store"
+)
+
+const reservedPrefix = "amq."
+
+// VHost is safe for concurrent use.
+type VHost struct {
+	name  string
+	store *store.Store
+
+	// generation advances with every change that can alter a route.
+	generation atomic.Uint64
+	closing    atomic.Bool
+
+	// mu guards the topology. Routing holds it for reading. Nobody holds it while
+	// waiting for a sync.
+	mu          sync.RWMutex
+	exchanges   map[string]*exchangeNode
+	queues      map[string]*queueNode
+	lastNumber  uint64             // of a node or a binding
+	staged      []store.Definition // by the change in progress
+	lastDefined store.Ticket
+}
+
+// node is what exchanges and queues share: either can be a binding's destination.
+type node struct {
+	name    string
+	number  uint64 // orders destinations, so that duplicates meet
+	durable bool
+	inbound map[*binding]struct{}
+
+	exchange *exchangeNode // one of the two is set
+	queue    *queueNode
+}
+
+// RingName implements exchange.Destination.
+func (n *node) RingName() string { return n.kind() + ":" + n.name }
+
+func (n *node) kind() string {
+	if n.exchange != nil {
+		return kindExchange
+	}
+	return kindQueue
+}
+
+const (
+	kindExchange = "exchange"
+	kindQueue    = "queue"
+)
+
+// Open returns the vhost with its durable topology as the store has it.
+func Open(name string, s *store.Store) (*VHost, error) {
+	v := &VHost{name: name, store: s, exchanges: map[string]*exchangeNode{}, queues: map[string]*queueNode{}}
+	err := v.addStandardExchanges()
+	if err == nil {
+		err = s.Definitions(v.restore)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("load vhost %q: %w", name, err)
+	}
+	return v, nil
+}
+
+// Name returns the name that clients open the vhost by.
+func (v *VHost) Name() string { return v.name }
+
+// Store returns the store whose tickets the vhost hands out.
+func (v *VHost) Store() *store.Store { return v.store }
+
+// BeginClose says that consumers are about to leave because the broker is
+// stopping, which must not auto-delete their queues.
+func (v *VHost) BeginClose() { v.closing.Store(true) }
+
+// Close lets go of the store. The front ends must have stopped.
+func (v *VHost) Close() {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	for _, q := range v.queues {
+		q.holder.Close()
+	}
+}
+
+// change runs edit under the lock, and returns once the topology that edit saw
+// or made is on disk. Even a declare that changes nothing waits, as the one that
+// it repeats may still be syncing.
+func (v *VHost) change(edit func() error) error {
+	ticket, err := v.edit(edit)
+	if err != nil {
+		return err
+	}
+	return v.store.Wait(ticket)
+}
+
+func (v *VHost) edit(edit func() error) (store.Ticket, error) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	err := edit()
+	v.define(nil)
+	return v.lastDefined, err
+}
+
+// define commits the staged definitions, together with dropping a log if one is
+// given. It runs before the lock is released, so a queue's definition is ahead
+// of its first message.
+func (v *VHost) define(drop *store.Log) {
+	if len(v.staged) > 0 || drop != nil {
+		v.lastDefined = max(v.lastDefined, v.store.Define(v.staged, drop))
+		v.staged = nil
+	}
+}
+
+func (v *VHost) nextNumber() uint64 {
+	v.lastNumber++
+	return v.lastNumber
+}
+
+// The texts below follow RabbitMQ's, because applications match on them.
+
+func (v *VHost) describe(kind, name string) string {
+	return fmt.Sprintf("%s '%s' in vhost '%s'", kind, name, v.name)
+}
+
+func (v *VHost) notFound(kind, name string) error {
+	return wire.Errorf(wire.NotFound, "no %s", v.describe(kind, name))
+}
+
+func (v *VHost) invalidArgument(kind, name string, problem *argumentError) error {
+	return wire.Errorf(wire.PreconditionFailed, "invalid arg '%s' for %s: %s", problem.name, v.describe(kind, name), problem.reason)
+}
+
+// checkSame refuses a declare whose properties differ from the current ones.
+func (v *VHost) checkSame(n *node, properties []string, received, current wire.Table) error {
+	for _, property := range properties {
+		got, want := wire.Table{"": received[property]}, wire.Table{"": current[property]}
+		if string(got.Encode()) != string(want.Encode()) {
+			return wire.Errorf(wire.PreconditionFailed, "inequivalent arg '%s' for %s: received %s but current is %s",
+				property, v.describe(n.kind(), n.name), describeValue(received, property), describeValue(current, property))
+		}
+	}
+	return nil
+}
+
+func describeValue(table wire.Table, name string) string {
+	if table[name] == nil {
+		return "none"
+	}
+	return fmt.Sprintf("'%v'", table[name])
+}
+
+func checkNewName(kind, name string) error {
+	if strings.HasPrefix(name, reservedPrefix) {
+		return wire.Errorf(wire.AccessRefused, "%s name '%s' contains reserved prefix 'amq.*'", kind, name)
+	}
+	return nil
+}

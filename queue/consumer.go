@@ -1,0 +1,96 @@
+package queue
+
+import (
+	"slices"
+
+	"github.com/sluicemq/sluice/store"
+)
+
+// Sink is where a consumer's messages go. A queue calls it with its lock held,
+// so a Sink must neither block nor call back.
+type Sink interface {
+	// Offer returns false if there is no room. The queue then passes the consumer
+	// over until Resume. The record is valid only during the call.
+	Offer(record *store.Record, redelivered bool) bool
+	// Flush follows a run of offers.
+	Flush()
+	// Cancelled says that the queue has ended the consumer: it was closed, or its
+	// log could not be read.
+	Cancelled(cause error)
+}
+
+// Consumer is a Sink's subscription to a queue.
+type Consumer struct {
+	queue   *Queue
+	sink    Sink
+	autoAck bool
+
+	// Guarded by queue.mu.
+	subscribed, ready, served bool
+}
+
+// Subscribe adds a consumer, which is offered nothing until Resume. With autoAck
+// a message is settled as soon as the sink takes it.
+func (q *Queue) Subscribe(sink Sink, autoAck bool) (*Consumer, error) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.closed {
+		return nil, ErrClosed
+	}
+	c := &Consumer{queue: q, sink: sink, autoAck: autoAck, subscribed: true}
+	if q.consumers == nil {
+		q.consumers = map[*Consumer]struct{}{}
+	}
+	q.consumers[c] = struct{}{}
+	return c, nil
+}
+
+// Unsubscribe ends the offers to c. What it holds can still be settled or
+// requeued.
+func (q *Queue) Unsubscribe(c *Consumer) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if c.ready {
+		q.passOver(slices.Index(q.ready, c))
+	}
+	c.subscribed = false
+	if delete(q.consumers, c); len(q.consumers) == 0 {
+		q.closeReaders()
+	}
+}
+
+// Queue returns the queue that settles what c was given.
+func (c *Consumer) Queue() *Queue { return c.queue }
+
+// Resume says that the sink may have room. The consumer goes last in line.
+func (c *Consumer) Resume() {
+	q := c.queue
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if c.subscribed && !c.ready {
+		c.ready = true
+		q.ready = slices.Insert(q.ready, q.turn, c)
+		q.turn = (q.turn + 1) % len(q.ready)
+		q.schedule()
+	}
+}
+
+func (q *Queue) passOver(at int) {
+	q.ready[at].ready = false
+	q.ready = slices.Delete(q.ready, at, at+1)
+	if at < q.turn {
+		q.turn--
+	}
+	if q.turn >= len(q.ready) {
+		q.turn = 0
+	}
+}
+
+func (q *Queue) cancelAll(cause error) {
+	for c := range q.consumers {
+		c.subscribed, c.ready = false, false
+		c.sink.Cancelled(cause)
+	}
+	q.consumers, q.ready, q.turn = nil, nil, 0
+	q.closeReaders()
+}

@@ -1,0 +1,86 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/cockroachdb/pebble/v2"
+)
+
+// A shared body is stored once, however many logs hold its message, and deleted
+// with the last chunk that refers to it.
+const (
+	maxBodyBytes   = math.MaxInt32
+	bodyPieceBytes = 256 << 10
+)
+
+type bodyID struct {
+	space space
+	id    uint64
+}
+
+func (b bodyID) key(piece uint64) []byte { return numberedKey(b.space, bodyKind, b.id, piece) }
+
+func (w *commitWriter) bodyRecord(id bodyID) *bodyRecord {
+	body := w.bodies[id]
+	if body == nil {
+		body = new(bodyRecord)
+		w.check(w.store.getRecord(id.key(0), body.fields()))
+		if w.bodies == nil {
+			w.bodies = map[bodyID]*bodyRecord{}
+		}
+		w.bodies[id] = body
+	}
+	return body
+}
+
+// retainBody writes the pieces ahead of the commit, each as a batch of its own,
+// so that no batch is huge. The commit's sync covers them.
+func (w *commitWriter) retainBody(id bodyID, data []byte) {
+	body := w.bodyRecord(id)
+	if body.references++; body.pieces > 0 {
+		return
+	}
+	for piece := range slices.Chunk(data, bodyPieceBytes) {
+		body.pieces++
+		w.value = appendPacked(w.value[:0], piece)
+		w.check(w.store.db.Set(id.key(body.pieces), w.value, pebble.NoSync))
+	}
+}
+
+func (w *commitWriter) releaseBody(id bodyID) { w.bodyRecord(id).references-- }
+
+func (w *commitWriter) addBodyRecords() {
+	for id, body := range w.bodies {
+		if body.references > 0 {
+			w.setRecord(id.key(0), body.fields())
+			continue
+		}
+		for piece := range body.pieces + 1 {
+			w.delete(id.key(piece))
+		}
+	}
+	w.bodies = nil
+}
+
+func (s *Store) readBody(id bodyID, size uint64) ([]byte, error) {
+	body := make([]byte, 0, size)
+	err := s.scan(keyRange{id.key(1), id.key(math.MaxUint64)}, func(it *pebble.Iterator) (bool, error) {
+		packed, err := it.ValueAndErr()
+		if err != nil {
+			return false, err
+		}
+		pieceSize, err := unpackedSize(packed)
+		if err != nil || pieceSize > cap(body)-len(body) {
+			return false, errors.New("a piece of a body does not decode")
+		}
+		body = body[:len(body)+pieceSize]
+		return true, unpack(body[len(body)-pieceSize:], packed)
+	})
+	if err == nil && uint64(len(body)) != size {
+		err = fmt.Errorf("a body of %d bytes has only %d stored", size, len(body))
+	}
+	return body, err
+}

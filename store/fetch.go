@@ -1,0 +1,124 @@
+package store
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2"
+)
+
+// One trip to the disk stops at either limit.
+const (
+	readAheadBytes  = 128 << 10
+	readAheadChunks = 128
+)
+
+var errMissingChunk = errors.New("its chunk is missing")
+
+// fetch fills r.ahead, which is empty, with the next chunks. If there are none
+// yet it arranges for the reader to be woken.
+func (r *Reader) fetch() error {
+	for {
+		diskEnd, spilled := r.fetchResident()
+		if diskEnd <= r.offset {
+			return nil
+		}
+		if err := r.fetchStored(diskEnd, spilled); err != nil || len(r.ahead) > 0 {
+			return err
+		}
+		if r.log.kind == StreamLog {
+			return errMissingChunk
+		}
+		r.offset = diskEnd
+	}
+}
+
+// fetchResident takes the chunk at r.offset if it is in memory. If not, it
+// returns the offset up to which every chunk that exists is on disk: a chunk
+// leaves memory only once it has been written.
+func (r *Reader) fetchResident() (diskEnd uint64, spilled bool) {
+	l := r.log
+	l.store.mu.Lock()
+	defer l.store.mu.Unlock()
+	diskEnd = l.End()
+	if l.dropped || r.offset >= diskEnd {
+		r.waiting = r.wake != nil
+		return 0, false
+	}
+	if at := l.residentFrom(r.offset); at < len(l.resident) {
+		if l.resident[at].First <= r.offset {
+			r.ahead = append(r.ahead, l.resident[at].retain())
+			return 0, false
+		}
+		diskEnd = min(diskEnd, l.resident[at].First)
+	}
+	return diskEnd, l.spilled
+}
+
+// fetchStored merges the durable and the spilled chunks before end. Each scan
+// shortens end to where it stopped, so that neither runs past the other.
+func (r *Reader) fetchStored(end uint64, spilled bool) (err error) {
+	if r.log.kind != TransientLog {
+		end, err = r.scanChunks(durableSpace, end)
+	}
+	if spilled && err == nil {
+		end, err = r.scanChunks(spillSpace, end)
+		slices.SortFunc(r.ahead, func(a, b *chunk) int { return cmp.Compare(a.First, b.First) })
+	}
+	for n := len(r.ahead); n > 0 && (err != nil || r.ahead[n-1].First >= end); n-- {
+		r.ahead[n-1].release()
+		r.ahead = slices.Delete(r.ahead, n-1, n)
+	}
+	return err
+}
+
+// scanChunks returns the offset up to which it has read all there is. It stops
+// short of a damaged chunk, which is an error only when it is the next one.
+func (r *Reader) scanChunks(in space, end uint64) (reached uint64, err error) {
+	l, bytes, chunks, more := r.log, 0, 0, true
+	err = l.store.scan(numberedRange(in, chunkKind, l.id, r.offset, end), func(it *pebble.Iterator) (bool, error) {
+		value, err := it.ValueAndErr()
+		if err != nil {
+			return false, err
+		}
+		c := newChunk(l)
+		c.Durable = in == durableSpace
+		if err := c.decodeValue(keyNumber(it.Key()), value); err != nil {
+			c.release()
+			return false, err
+		}
+		r.ahead = append(r.ahead, c)
+		reached, bytes, chunks = c.End(), bytes+len(c.records), chunks+1
+		more = bytes < readAheadBytes && chunks < readAheadChunks
+		return more, nil
+	})
+	if chunks > 0 && (err != nil || !more) {
+		return reached, nil
+	}
+	return end, err
+}
+
+// OffsetAt returns the offset of the first message of a stream to arrive at or
+// after the given time, or the end. It is a binary search over chunks.
+func (l *Log) OffsetAt(when time.Time) (uint64, error) {
+	r := l.NewReader(0, nil)
+	defer r.Close()
+	low, high := l.Head(), l.End()
+	for low < high {
+		r.MoveTo(low + (high-low)/2)
+		err := r.enterChunk()
+		switch {
+		case r.offset < l.Head():
+			low = l.Head() // it was purged meanwhile
+		case err != nil || r.chunk == nil:
+			return high, err
+		case time.UnixMilli(int64(r.chunk.timeMillis)).Before(when):
+			low = r.chunk.End()
+		default:
+			high = r.chunk.First
+		}
+	}
+	return low, nil
+}

@@ -1,0 +1,119 @@
+package store
+
+import (
+	"encoding/binary"
+	"fmt"
+)
+
+// Format version 1. A key is a space octet, a kind octet, and then numbers of
+// 64 bits, big-endian. Values in braces are records: such numbers too, in order.
+//
+//	m c                 {commit number, next id, dead bytes}
+//	m d NAME            a definition, opaque to the store
+//	m l LOG 0           {head, end, live, delivered mark, body bytes, disk bytes, time}
+//	m p LOG LAST        {8 words}: which messages of a chunk are settled
+//	S c LOG LAST        a chunk, keyed by its last offset; see chunk.go
+//	S r LOG LAST        {body id}, if that chunk's message has a shared body
+//	S b BODY 0          {references, pieces}
+//	S b BODY 1..pieces  the body, packed as a chunk's records are
+//
+// S is d for durable messages and s for spilled transient ones. Logs and bodies
+// draw their ids from one counter, so a queue declared again starts empty.
+//
+// A crash can leave two things behind, and start-up deletes both: everything in
+// space s, and the pieces of bodies whose commit never happened, which are those
+// from the next id on.
+type (
+	space byte
+	kind  byte
+)
+
+const (
+	metaSpace    space = 'm'
+	durableSpace space = 'd'
+	spillSpace   space = 's'
+
+	commitKind     kind = 'c'
+	definitionKind kind = 'd'
+	logKind        kind = 'l'
+	pageKind       kind = 'p'
+
+	chunkKind     kind = 'c'
+	referenceKind kind = 'r'
+	bodyKind      kind = 'b'
+
+	numberedKeyBytes = 18
+)
+
+var commitKey = []byte{byte(metaSpace), byte(commitKind)}
+
+func definitionKey(name []byte) []byte {
+	return append([]byte{byte(metaSpace), byte(definitionKind)}, name...)
+}
+
+func numberedKey(s space, k kind, id, number uint64) []byte {
+	key := make([]byte, numberedKeyBytes)
+	key[0], key[1] = byte(s), byte(k)
+	binary.BigEndian.PutUint64(key[2:], id)
+	binary.BigEndian.PutUint64(key[10:], number)
+	return key
+}
+
+// keyNumber returns the last number of a numberedKey.
+func keyNumber(key []byte) uint64 { return binary.BigEndian.Uint64(key[10:]) }
+
+// keyRange is the keys from start up to, and not including, end.
+type keyRange struct{ start, end []byte }
+
+func numberedRange(s space, k kind, id, from, to uint64) keyRange {
+	return keyRange{numberedKey(s, k, id, from), numberedKey(s, k, id, to)}
+}
+
+// record lists the fields of a stored value.
+type record []*uint64
+
+func (r record) append(dst []byte) []byte {
+	for _, field := range r {
+		dst = binary.BigEndian.AppendUint64(dst, *field)
+	}
+	return dst
+}
+
+func (r record) decode(value []byte) error {
+	if len(value) != 8*len(r) {
+		return fmt.Errorf("damaged: a record of %d bytes should have %d", len(value), 8*len(r))
+	}
+	for i, field := range r {
+		*field = binary.BigEndian.Uint64(value[8*i:])
+	}
+	return nil
+}
+
+type commitRecord struct{ number, nextID, deadBytes uint64 }
+
+func (c *commitRecord) fields() record { return record{&c.number, &c.nextID, &c.deadBytes} }
+
+type logRecord struct {
+	head          uint64 // no message before it is left
+	end           uint64 // the offset of the next message
+	live          uint64 // durable messages that are not settled
+	deliveredMark uint64 // no durable message from it on has been delivered
+	bodyBytes     uint64 // in all bodies ever appended
+	diskBytes     uint64 // roughly what deleting the log would free
+	timeMillis    uint64 // of the newest message; never goes back
+}
+
+func (l *logRecord) fields() record {
+	return record{&l.head, &l.end, &l.live, &l.deliveredMark, &l.bodyBytes, &l.diskBytes, &l.timeMillis}
+}
+
+type bodyRecord struct{ references, pieces uint64 }
+
+func (b *bodyRecord) fields() record { return record{&b.references, &b.pieces} }
+
+// page has a bit for each message of a chunk, lowest bit first.
+type page [maxChunkMessages / 64]uint64
+
+func (p *page) fields() record {
+	return record{&p[0], &p[1], &p[2], &p[3], &p[4], &p[5], &p[6], &p[7]}
+}

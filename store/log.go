@@ -1,0 +1,193 @@
+package store
+
+import (
+	"fmt"
+	"math"
+	"sync/atomic"
+
+	"github.com/cockroachdb/pebble/v2"
+)
+
+// LogKind says which of a log's messages are durable.
+type LogKind int
+
+const (
+	// TransientLog keeps nothing across a restart.
+	TransientLog LogKind = iota
+	// PersistentLog keeps the messages whose delivery mode is persistent.
+	PersistentLog
+	// DurableLog keeps every message.
+	DurableLog
+	// StreamLog keeps every message, and has no gaps between its head and its
+	// end, because nothing in it is ever settled.
+	StreamLog
+)
+
+// Log is a sequence of messages addressed by offset. Messages become readable
+// in order: a durable one once it is synced, a transient one as soon as those
+// before it are.
+type Log struct {
+	store *Store
+	id    uint64
+	kind  LogKind
+
+	head     atomic.Uint64 // follows state.head
+	readable atomic.Uint64 // the end of what readers may see
+
+	restoredPages map[uint64]page // by last offset; the log's one owner only
+
+	// Guarded by Store.mu.
+	state     logRecord
+	building  *chunk          // takes appends; not resident yet
+	sizeHint  int             // the size of the last chunk built
+	resident  []*chunk        // the chunks in memory, by offset
+	unsynced  []unsyncedRange // one for each unfinished commit with messages of this log
+	readers   []*Reader
+	changedIn Ticket // the last commit that lists this log
+	inBatch   bool   // the batch being submitted has appended to it
+	spilled   bool   // the spill space may hold chunks of it
+	dropped   bool
+}
+
+type unsyncedRange struct {
+	ticket   Ticket
+	first    uint64
+	messages uint64 // durable ones
+}
+
+// NewLog returns an empty log. To find it after a restart, store its ID in a
+// definition before appending to it.
+func (s *Store) NewLog(kind LogKind) *Log {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return &Log{store: s, id: s.takeID(), kind: kind}
+}
+
+func (s *Store) takeID() uint64 {
+	s.nextID++
+	return s.nextID - 1
+}
+
+// OpenLog returns a log as the last run left it. Call it once for each log.
+func (s *Store) OpenLog(id uint64, kind LogKind) (*Log, error) {
+	l := &Log{store: s, id: id, kind: kind}
+	err := s.getRecord(numberedKey(metaSpace, logKind, id, 0), l.state.fields())
+	if err == nil && l.state.live > 0 && kind != StreamLog {
+		err = l.restorePages()
+	}
+	if err != nil {
+		return nil, fmt.Errorf("open log %d: %w", id, err)
+	}
+	l.head.Store(l.state.head)
+	l.readable.Store(l.state.end)
+	return l, nil
+}
+
+func (l *Log) restorePages() error {
+	l.restoredPages = map[uint64]page{}
+	pages := numberedRange(metaSpace, pageKind, l.id, l.state.head, math.MaxUint64)
+	return l.store.scan(pages, func(it *pebble.Iterator) (bool, error) {
+		var settled page
+		value, err := it.ValueAndErr()
+		if err == nil {
+			err = settled.fields().decode(value)
+		}
+		l.restoredPages[keyNumber(it.Key())] = settled
+		return true, err
+	})
+}
+
+// ID returns the number that OpenLog finds the log by.
+func (l *Log) ID() uint64 { return l.id }
+
+// Store returns the store that the log is in.
+func (l *Log) Store() *Store { return l.store }
+
+// Head returns an offset before which no message is left.
+func (l *Log) Head() uint64 { return l.head.Load() }
+
+// End returns the offset after the last readable message.
+func (l *Log) End() uint64 { return l.readable.Load() }
+
+func (l *Log) setHead(head uint64) {
+	l.state.head = head
+	l.head.Store(head)
+}
+
+// append adds one staged message, and returns the commit that must be done
+// before the message is readable, or 0.
+func (l *Log) append(record []byte, op *operation, nowMillis uint64) Ticket {
+	durable := l.kind >= DurableLog || (l.kind == PersistentLog && op.persistent)
+	c := l.building
+	if c == nil || c.Durable != durable || op.bodyID != 0 || !c.hasRoomFor(record) {
+		c = l.startChunk(durable, op)
+	}
+	c.add(record, l.sizeHint)
+	l.state.end++
+	l.state.bodyBytes += uint64(op.bodySize)
+	l.state.timeMillis = max(l.state.timeMillis, nowMillis)
+	c.timeMillis = l.state.timeMillis
+	if len(l.unsynced) == 0 {
+		return 0
+	}
+	latest := &l.unsynced[len(l.unsynced)-1]
+	if durable {
+		l.state.live++
+		latest.messages++
+		l.store.addBacklog(len(record))
+	}
+	return latest.ticket
+}
+
+func (l *Log) startChunk(durable bool, op *operation) *chunk {
+	l.seal()
+	c := newChunk(l)
+	c.First, c.Durable, c.bodyBytesBefore = l.state.end, durable, l.state.bodyBytes
+	c.bodyID, c.sharedBody = op.bodyID, op.sharedBody
+	l.building = c
+	if durable {
+		open := l.store.change(l)
+		open.urgent = true
+		l.store.addBacklog(len(c.sharedBody))
+		if n := len(l.unsynced); n == 0 || l.unsynced[n-1].ticket != open.ticket {
+			l.unsynced = append(l.unsynced, unsyncedRange{ticket: open.ticket, first: c.First})
+		}
+	}
+	return c
+}
+
+// seal ends the chunk being built. A durable one is always sealed before its
+// commit closes, and a transient one before Store.mu is released.
+func (l *Log) seal() {
+	c := l.building
+	if c == nil {
+		return
+	}
+	l.building, l.sizeHint = nil, min(len(c.records), maxChunkBytes)
+	c.sizeBytes = len(c.records) + len(c.sharedBody)
+	l.resident = append(l.resident, c)
+	if c.Durable {
+		l.store.schedule(c)
+	} else {
+		l.store.transient.push(c)
+	}
+}
+
+// advance makes readable whatever no longer waits for a sync, and appends the
+// readers that were waiting for it to wakes.
+func (l *Log) advance(wakes []func()) []func() {
+	end := l.state.end
+	if len(l.unsynced) > 0 {
+		end = l.unsynced[0].first
+	}
+	if l.readable.Swap(end) == end {
+		return wakes
+	}
+	for _, r := range l.readers {
+		if r.waiting {
+			r.waiting = false
+			wakes = append(wakes, r.wake)
+		}
+	}
+	return wakes
+}

@@ -1,0 +1,53 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"go.uber.org/zap"
+)
+
+const (
+	noteSyncedInterval = time.Second
+	reclaimInterval    = 5 * time.Second
+
+	minReclaimBytes = 32 << 20
+	// reclaimAtOnce stands for dead bytes that nobody counted.
+	reclaimAtOnce = 1 << 50
+)
+
+func (s *Store) every(ctx context.Context, interval time.Duration, task func(context.Context) error) {
+	ticker := time.NewTicker(interval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-s.failed:
+			return
+		case <-ticker.C:
+			if err := task(ctx); err != nil && ctx.Err() == nil {
+				s.logger.Error("storage upkeep failed", zap.Error(err))
+			}
+		}
+	}
+}
+
+func (s *Store) noteSynced(context.Context) error { return s.dir.noteSynced(s.synced.Load()) }
+
+// reclaim gives back the space of deleted messages. Pebble would not by itself:
+// it does not count blob bytes when it picks compactions. Compacting rewrites
+// tables and not blobs, so it pays once the dead bytes rival the tables. Each
+// commit stores the count, so a restart carries on.
+func (s *Store) reclaim(ctx context.Context) error {
+	dead := s.deadBytes.Load()
+	if dead < minReclaimBytes || dead < s.db.Metrics().Total().TablesSize/4 {
+		return nil
+	}
+	if err := s.db.Compact(ctx, []byte{0x00}, []byte{0xFF}, false); err != nil {
+		return fmt.Errorf("reclaim disk space: %w", err)
+	}
+	s.deadBytes.Add(-dead)
+	return nil
+}

@@ -1,0 +1,185 @@
+package store
+
+import (
+	"math"
+	"math/bits"
+)
+
+// The methods in this file remove messages from a log. They are for the log's
+// one owner, which must not call them concurrently.
+
+// Progress records which messages of one chunk are settled.
+type Progress struct {
+	Extent
+	settled   page
+	unsettled int
+	unsaved   uint64 // settled since the last Save
+	hasPage   bool   // on disk
+}
+
+// release deletes one chunk from disk.
+type release struct {
+	Extent
+	log     uint64
+	hasPage bool
+}
+
+// cut deletes the chunks of a log from one offset up to another.
+type cut struct {
+	space         space
+	log, from, to uint64
+}
+
+// Track sets p to the progress of a chunk that a Reader has just reached.
+func (l *Log) Track(p *Progress, chunk Extent) {
+	*p = Progress{Extent: chunk, unsettled: chunk.Count}
+	if p.settled, p.hasPage = l.restoredPages[chunk.End()-1]; p.hasPage {
+		delete(l.restoredPages, chunk.End()-1)
+		for _, word := range p.settled {
+			p.unsettled -= bits.OnesCount64(word)
+		}
+	}
+}
+
+// IsSettled reports whether the message at offset is settled.
+func (p *Progress) IsSettled(offset uint64) bool {
+	i := offset - p.First
+	return p.settled[i/64]&(1<<(i%64)) != 0
+}
+
+// Settle marks the unsettled message at offset. It reports whether that is the
+// first change since the last Save.
+func (p *Progress) Settle(offset uint64) (firstChange bool) {
+	i := offset - p.First
+	p.settled[i/64] |= 1 << (i % 64)
+	p.unsettled--
+	p.unsaved++
+	return p.unsaved == 1
+}
+
+// Unsettled returns how many of the chunk's messages are not settled.
+func (p *Progress) Unsettled() int { return p.unsettled }
+
+// Save stores the changes, soon but without anyone waiting, and deletes the
+// chunks that are now wholly settled. No message before head may be unsettled.
+func (l *Log) Save(changes []*Progress, head uint64) {
+	s := l.store
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if l.dropped {
+		return
+	}
+	l.setHead(head)
+	for _, p := range changes {
+		id := pageID{l.id, p.End() - 1}
+		if p.Durable {
+			l.state.live -= p.unsaved
+			s.change(l)
+			s.commitLazily()
+		}
+		p.unsaved = 0
+		if p.unsettled == 0 {
+			delete(s.open.pages, id)
+			l.release(p)
+		} else if p.Durable {
+			s.open.pages[id], p.hasPage = p.settled, true
+		}
+	}
+}
+
+func (l *Log) release(p *Progress) {
+	s, onDisk := l.store, true
+	if at := l.residentFrom(p.First); at < len(l.resident) && l.resident[at].First == p.First {
+		onDisk = l.resident[at].list != &s.transient
+		l.evict(at, at+1)
+	}
+	if onDisk {
+		s.open.releases = append(s.open.releases, release{Extent: p.Extent, log: l.id, hasPage: p.hasPage})
+		l.freeDiskBytes(uint64(p.sizeBytes))
+		s.commitLazily()
+	}
+}
+
+func (l *Log) freeDiskBytes(bytes uint64) {
+	l.state.diskBytes -= min(l.state.diskBytes, bytes)
+	l.store.deadBytes.Add(int64(bytes))
+}
+
+// Backlog returns how many durable messages are unsettled, and the mark: none
+// from that offset on has been delivered.
+func (l *Log) Backlog() (unsettled, deliveredMark uint64) {
+	l.store.mu.Lock()
+	defer l.store.mu.Unlock()
+	return l.state.live, l.state.deliveredMark
+}
+
+// SetDeliveredMark stores the mark that Backlog returns after a restart.
+func (l *Log) SetDeliveredMark(mark uint64) Ticket {
+	s := l.store
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if l.dropped || l.state.deliveredMark == mark {
+		return 0
+	}
+	l.state.deliveredMark = mark
+	s.change(l)
+	return s.hurry()
+}
+
+// Purge deletes the readable messages from an offset on, which must not be
+// inside a chunk, and returns the offset after them. The caller says how many
+// durable messages before from are unsettled.
+func (l *Log) Purge(from, unsettledBefore uint64) (end uint64, ticket Ticket) {
+	s := l.store
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	end = l.End()
+	if l.dropped {
+		return end, 0
+	}
+	l.cut(from, end)
+	l.restoredPages = nil
+	if from <= l.state.head {
+		l.setHead(end)
+	}
+	if l.kind == TransientLog {
+		return end, 0
+	}
+	l.state.live = unsettledBefore
+	for _, pending := range l.unsynced {
+		l.state.live += pending.messages
+	}
+	s.change(l)
+	return end, s.hurry()
+}
+
+// drop deletes the whole log. Its readers find nothing more.
+func (l *Log) drop() {
+	l.cut(l.state.head, math.MaxUint64)
+	l.setHead(math.MaxUint64)
+	l.dropped = true
+	if l.kind != TransientLog {
+		l.store.change(l)
+	}
+}
+
+// cut must be the first part of its operation, as it may start a new commit:
+// the committer finds the keys to delete in what earlier commits wrote.
+func (l *Log) cut(from, to uint64) {
+	s := l.store
+	if l.changedIn == s.open.ticket || l.spilled {
+		s.closeOpenCommit()
+	}
+	l.evict(l.residentFrom(from), l.residentFrom(max(from, to)))
+	if from >= min(to, l.state.end) {
+		return
+	}
+	l.freeDiskBytes(l.state.diskBytes)
+	if l.kind != TransientLog {
+		s.open.cuts = append(s.open.cuts, cut{durableSpace, l.id, from, to})
+	}
+	if l.spilled {
+		s.open.cuts = append(s.open.cuts, cut{spillSpace, l.id, from, to})
+		s.commitLazily()
+	}
+}

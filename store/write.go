@@ -1,0 +1,145 @@
+package store
+
+import (
+	"bytes"
+	"fmt"
+
+	"github.com/cockroachdb/pebble/v2"
+)
+
+// maxKeyDeletes is how many keys of a range are deleted one by one. Range
+// tombstones slow every read, so they are kept for the long ranges.
+const maxKeyDeletes = 256
+
+// commitWriter turns commits into Pebble batches. It is the only writer, so it
+// reads back whatever the commits before the current one wrote.
+type commitWriter struct {
+	store  *Store
+	batch  *pebble.Batch
+	value  []byte                 // scratch
+	bodies map[bodyID]*bodyRecord // those whose references this commit changes
+	err    error                  // the first, checked before the batch is applied
+}
+
+func (w *commitWriter) write(c *commit) (err error) {
+	defer func() {
+		// Pebble reports a failed write by panicking or through Logger.Fatalf.
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("%v", cause)
+		}
+	}()
+	db := w.store.db
+	w.batch = db.NewBatch(pebble.WithMaxRetainedSizeBytes(2 * fullCommitBytes))
+	w.addChanges(c)
+	if w.err != nil {
+		return w.err
+	}
+	if !c.durable {
+		if err := db.Apply(w.batch, pebble.NoSync); err != nil {
+			return err
+		}
+		return w.batch.Close()
+	}
+	c.pending.batch = w.batch
+	return db.ApplyNoSyncWait(w.batch, pebble.Sync)
+}
+
+// addChanges writes before it deletes, as one commit may do both to a chunk.
+func (w *commitWriter) addChanges(c *commit) {
+	for _, chunk := range c.chunks {
+		w.addChunk(chunk)
+	}
+	for id, settled := range c.pages {
+		w.setRecord(numberedKey(metaSpace, pageKind, id.log, id.last), settled.fields())
+	}
+	for i := range c.releases {
+		w.addRelease(&c.releases[i])
+	}
+	for _, cut := range c.cuts {
+		w.addCut(cut)
+	}
+	w.addBodyRecords()
+	for i := range c.logs {
+		changed := &c.logs[i]
+		if key := numberedKey(metaSpace, logKind, changed.log.id, 0); changed.dropped {
+			w.delete(key)
+		} else {
+			w.setRecord(key, changed.state.fields())
+		}
+	}
+	for _, definition := range c.definitions {
+		if key := definitionKey(definition.Name); definition.Value == nil {
+			w.delete(key)
+		} else {
+			w.check(w.batch.Set(key, definition.Value, nil))
+		}
+	}
+	if c.durable {
+		last := commitRecord{number: uint64(c.ticket), nextID: c.nextID, deadBytes: uint64(w.store.deadBytes.Load())}
+		w.setRecord(commitKey, last.fields())
+	}
+}
+
+func (w *commitWriter) addChunk(c *chunk) {
+	w.value = c.appendValue(w.value[:0])
+	w.check(w.batch.Set(numberedKey(c.space(), chunkKind, c.log.id, c.End()-1), w.value, nil))
+	if c.bodyID != 0 {
+		w.setRecord(numberedKey(c.space(), referenceKind, c.log.id, c.First), record{&c.bodyID})
+		w.retainBody(bodyID{c.space(), c.bodyID}, c.sharedBody)
+	}
+}
+
+func (w *commitWriter) addRelease(r *release) {
+	last := r.End() - 1
+	w.delete(numberedKey(r.space(), chunkKind, r.log, last))
+	if r.hasPage {
+		w.delete(numberedKey(metaSpace, pageKind, r.log, last))
+	}
+	if r.bodyID != 0 {
+		w.delete(numberedKey(r.space(), referenceKind, r.log, last))
+		w.releaseBody(bodyID{r.space(), r.bodyID})
+	}
+}
+
+func (w *commitWriter) addCut(c cut) {
+	references := numberedRange(c.space, referenceKind, c.log, c.from, c.to)
+	w.check(w.store.scan(references, func(it *pebble.Iterator) (bool, error) {
+		body := bodyID{space: c.space}
+		value, err := it.ValueAndErr()
+		if err == nil {
+			err = record{&body.id}.decode(value)
+		}
+		if err == nil {
+			w.releaseBody(body)
+		}
+		return true, err
+	}))
+	w.deleteRange(references)
+	w.deleteRange(numberedRange(c.space, chunkKind, c.log, c.from, c.to))
+	if c.space == durableSpace {
+		w.deleteRange(numberedRange(metaSpace, pageKind, c.log, c.from, c.to))
+	}
+}
+
+func (w *commitWriter) deleteRange(keys keyRange) {
+	deleted := 0
+	w.check(w.store.scan(keys, func(it *pebble.Iterator) (bool, error) {
+		if deleted++; deleted > maxKeyDeletes {
+			return false, w.batch.DeleteRange(bytes.Clone(it.Key()), keys.end, nil)
+		}
+		return true, w.batch.Delete(it.Key(), nil)
+	}))
+}
+
+func (w *commitWriter) setRecord(key []byte, fields record) {
+	w.value = fields.append(w.value[:0])
+	w.check(w.batch.Set(key, w.value, nil))
+}
+
+func (w *commitWriter) delete(key []byte) { w.check(w.batch.Delete(key, nil)) }
+
+func (w *commitWriter) check(err error) {
+	if w.err == nil {
+		w.err = err
+	}
+}
