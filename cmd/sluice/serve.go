@@ -1,0 +1,61 @@
+package main
+
+import (
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+	"go.uber.org/zap"
+	"golang.org/x/term"
+
+	"github.com/sluicemq/sluice/broker"
+	"github.com/sluicemq/sluice/config"
+)
+
+func newServeCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "serve",
+		Short: "Run the broker in the foreground",
+		Long: `Run the broker in the foreground until SIGINT or SIGTERM. It logs to standard error.
+
+A setting comes from its flag, else its variable (--data-dir is SLUICE_DATA_DIR),
+else the --config file, where its key is the flag's name.`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			cfg, err := config.Load(cmd.Flags())
+			if err != nil {
+				return err
+			}
+			return serve(cfg)
+		},
+	}
+	cmd.Flags().SortFlags = false
+	config.AddFlags(cmd.Flags())
+	return cmd
+}
+
+func serve(cfg config.Config) error {
+	log, err := newLogger(cfg, os.Stderr, term.IsTerminal(int(os.Stderr.Fd())))
+	if err != nil {
+		return err
+	}
+
+	// Caught from before the start until the exit: make and timeout deliver a
+	// signal twice, and the second must not cut the shutdown short.
+	stop := make(chan os.Signal, 1)
+	signal.Notify(stop, os.Interrupt, syscall.SIGTERM)
+	// Losing the reader of the log is no reason to drop clients.
+	signal.Ignore(syscall.SIGPIPE)
+
+	b, err := broker.Start(cfg, broker.WithLogger(log))
+	if err != nil {
+		return err
+	}
+	select {
+	case received := <-stop:
+		log.Info("shutting down", zap.Stringer("signal", received))
+	case <-b.Failed():
+	}
+	return b.Close()
+}
