@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,6 +23,8 @@ type Plan struct {
 	StallTimeout time.Duration
 	// Progress is called before each run, and never during one.
 	Progress func(Step)
+
+	poolBytes int // tests save time with fewer distinct bodies
 }
 
 // Step is a run that is about to start.
@@ -74,7 +77,7 @@ func (p Plan) carryOut(ctx context.Context, dial dialFunc) (Report, error) {
 				p.Progress(step)
 			}
 			runtime.GC() // so that one run does not pay for the garbage of the last
-			r := &run{address: sides[side], isPeer: side > 0, dial: dial, duration: p.Duration}
+			r := &run{address: sides[side], isPeer: side > 0, dial: dial, duration: p.Duration, poolBytes: cmp.Or(p.poolBytes, usualPoolBytes)}
 			r.watchdog.patience = p.StallTimeout
 			measured, err := r.play(ctx, workload.scenario)
 			if err != nil {

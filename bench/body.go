@@ -7,9 +7,9 @@ import (
 )
 
 const (
-	// poolBytes is far more than a broker compresses at once, so that it gains
-	// nothing from the bodies coming round again.
-	poolBytes = 4 << 20
+	// usualPoolBytes is far more than a broker compresses at once, so that it
+	// gains nothing from the bodies coming round again.
+	usualPoolBytes = 4 << 20
 
 	noteOpening   = `,"note":"`
 	noteClosing   = `"}`
@@ -37,7 +37,7 @@ type bodyPool struct {
 
 // newBodyPools returns a pool for each publisher. They are the same every time,
 // so two brokers get the same data.
-func newBodyPools(publishers, bodyBytes int) []bodyPool {
+func newBodyPools(publishers, bodyBytes, poolBytes int) []bodyPool {
 	events := eventWriter{rand.New(rand.NewPCG(1, 2))}
 	count := max(1, poolBytes/bodyBytes/publishers)
 	pools := make([]bodyPool, publishers)

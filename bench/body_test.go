@@ -28,7 +28,7 @@ func TestBodiesAreStampedJSONOfTheExactSize(t *testing.T) {
 
 func TestBodiesDoNotFlatterCompression(t *testing.T) {
 	for _, size := range []int{usualBodyBytes, largeBodyBytes} {
-		chunk := newBodyPools(1, size)[0].bodies[:64<<10]
+		chunk := newBodyPools(1, size, 64<<10)[0].bodies
 		ratio := float64(len(chunk)) / float64(len(snappy.Encode(nil, chunk)))
 		t.Logf("bodies of %d bytes compress %.2f to 1", size, ratio)
 		if ratio > 3 {

@@ -148,6 +148,7 @@ func tinyPlan(address string, workloads ...string) Plan {
 		Duration:     time.Millisecond,
 		Runs:         1,
 		StallTimeout: time.Minute,
+		poolBytes:    16 << 10,
 	}
 }
 

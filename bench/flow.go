@@ -43,7 +43,7 @@ func (f flow) play(ctx context.Context, r *run) (outcome, error) {
 	if r.isPeer && f.peerQueueType != "" {
 		kind = f.peerQueueType
 	}
-	t := &traffic{flow: f, run: r, bodies: newBodyPools(f.publishers, f.bodyBytes)}
+	t := &traffic{flow: f, run: r, bodies: newBodyPools(f.publishers, f.bodyBytes, r.poolBytes)}
 	err := r.administer(ctx, func(a *admin) (err error) {
 		t.route, err = f.layout(a, kind)
 		return err

@@ -72,7 +72,7 @@ func publishLoop(tb testing.TB) func() {
 		tb.Fatal(err)
 	}
 	p := &publisher{
-		run: &run{began: time.Now()}, conn: conn, bodies: newBodyPools(1, usualBodyBytes)[0],
+		run: &run{began: time.Now()}, conn: conn, bodies: newBodyPools(1, usualBodyBytes, usualPoolBytes)[0],
 		keys: constantKey("bench-abcdefgh-0")(), sampling: sparseSampling, window: newConfirmWindow(usualWindow, sparseSampling),
 	}
 	return func() {
@@ -87,7 +87,7 @@ func publishLoop(tb testing.TB) func() {
 
 // consumeLoop returns a function that receives, checks and acks a batch.
 func consumeLoop(tb testing.TB) func() {
-	bodies := newBodyPools(1, usualBodyBytes)[0]
+	bodies := newBodyPools(1, usualBodyBytes, usualPoolBytes)[0]
 	var script []byte
 	for sequence := range uint64(loopBatch) {
 		body := bodies.next()

@@ -23,11 +23,12 @@ type outcome struct {
 
 // run is one scenario played once against one broker.
 type run struct {
-	address  *Address
-	isPeer   bool
-	dial     dialFunc
-	duration time.Duration
-	watchdog watchdog
+	address   *Address
+	isPeer    bool
+	dial      dialFunc
+	duration  time.Duration
+	poolBytes int
+	watchdog  watchdog
 
 	began time.Time
 	// name starts the name of all that the run declares. Those are noted before
