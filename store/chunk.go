@@ -7,8 +7,8 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/klauspost/compress/s2"
 	pool "github.com/libp2p/go-buffer-pool"
+	"github.com/minio/minlz"
 
 	"github.com/sluicemq/sluice/internal/message"
 )
@@ -19,7 +19,7 @@ import (
 //	count | time in ms | body bytes before it in the log | body id | packed records
 //
 // with the four numbers as uvarints. Packed data is the octet 0 and the bytes,
-// or the octet 1 and an S2 block. A record is
+// or the octet 1 and a MinLZ block. A record is
 //
 //	exchange size u8 | key size u8 | properties size uvarint | body size uvarint |
 //	exchange | routing key | properties | body
@@ -30,7 +30,7 @@ const (
 	maxChunkMessages = 512
 
 	packedPlain = 0
-	packedS2    = 1
+	packedMinLZ = 1
 
 	minCompressBytes = 512
 	// maxUnpackedBytes is above any chunk or body piece that Sluice writes.
@@ -101,7 +101,8 @@ func (c *chunk) hasRoomFor(record []byte) bool {
 
 func (c *chunk) add(record []byte, sizeHint int) {
 	if size := len(c.records) + len(record); size > cap(c.records) {
-		grown := append(pool.Get(max(size, sizeHint))[:0], c.records...)
+		grown := pool.Get(max(size, sizeHint))[:len(c.records)]
+		copy(grown, c.records)
 		pool.Put(c.records)
 		c.records = grown
 	}
@@ -137,11 +138,12 @@ func (c *chunk) decodeValue(last uint64, value []byte) error {
 
 func appendPacked(dst, data []byte) []byte {
 	if len(data) >= minCompressBytes {
-		bound := s2.MaxEncodedLen(len(data))
-		dst = slices.Grow(dst, 1+bound)
+		dst = slices.Grow(dst, 1+minlz.MaxEncodedLen(len(data)))
+		packed := dst[:len(dst)+1]
 		// Saving under an eighth is not worth decoding for.
-		if block := s2.Encode(dst[len(dst)+1:len(dst)+1+bound], data); len(block) < len(data)-len(data)/8 {
-			return append(dst, packedS2)[:len(dst)+1+len(block)]
+		if block := minlz.TryEncode(packed[len(packed):], data, minlz.LevelFastest); block != nil && len(block) < len(data)-len(data)/8 {
+			packed[len(dst)] = packedMinLZ
+			return packed[:len(packed)+len(block)]
 		}
 	}
 	return append(append(dst, packedPlain), data...)
@@ -151,8 +153,8 @@ func unpackedSize(packed []byte) (int, error) {
 	if len(packed) > 0 && packed[0] == packedPlain {
 		return len(packed) - 1, nil
 	}
-	if len(packed) > 0 && packed[0] == packedS2 {
-		if size, err := s2.DecodedLen(packed[1:]); err == nil && size <= maxUnpackedBytes {
+	if len(packed) > 0 && packed[0] == packedMinLZ {
+		if size, err := minlz.DecodedLen(packed[1:]); err == nil && size <= maxUnpackedBytes {
 			return size, nil
 		}
 	}
@@ -165,7 +167,7 @@ func unpack(dst, packed []byte) error {
 		copy(dst, packed[1:])
 		return nil
 	}
-	_, err := s2.Decode(dst, packed[1:])
+	_, err := minlz.Decode(dst, packed[1:])
 	return err
 }
 

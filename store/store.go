@@ -185,9 +185,9 @@ func (s *Store) Close() error {
 	}
 	s.progress.Broadcast()
 	s.mu.Unlock()
-	if failure != nil {
-		// Pebble may have given up while holding its locks, so it is left as is.
+	if errors.Is(failure, errGaveUp) {
+		// Pebble may still hold its locks, and closing it would hang.
 		return errors.Join(failure, s.dir.close())
 	}
-	return errors.Join(s.db.Close(), s.dir.noteSynced(s.synced.Load()), s.dir.close())
+	return errors.Join(failure, s.db.Close(), s.dir.noteSynced(s.synced.Load()), s.dir.close())
 }

@@ -2,6 +2,7 @@ package store
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 
 	"github.com/cockroachdb/pebble/v2"
@@ -10,6 +11,8 @@ import (
 // maxKeyDeletes is how many keys of a range are deleted one by one. Range
 // tombstones slow every read, so they are kept for the long ranges.
 const maxKeyDeletes = 256
+
+var errGaveUp = errors.New("the database gave up")
 
 // commitWriter turns commits into Pebble batches. It is the only writer, so it
 // reads back whatever the commits before the current one wrote.
@@ -25,7 +28,7 @@ func (w *commitWriter) write(c *commit) (err error) {
 	defer func() {
 		// Pebble reports a failed write by panicking or through Logger.Fatalf.
 		if cause := recover(); cause != nil {
-			err = fmt.Errorf("%v", cause)
+			err = fmt.Errorf("%w: %v", errGaveUp, cause)
 		}
 	}()
 	db := w.store.db

@@ -84,5 +84,5 @@ func parseInterval(text string) (time.Duration, bool) {
 	if !known || err != nil || count == 0 {
 		return 0, false
 	}
-	return min(time.Duration(count), math.MaxInt64/unit) * unit, true
+	return time.Duration(min(count, math.MaxInt64/uint64(unit)) * uint64(unit)), true
 }

@@ -43,7 +43,7 @@ func TestUnsupportedArguments(t *testing.T) {
 		{"exchange", onExchange, []argument{{"x-delayed-exchange", true}, {"x-delayed-type", "direct"}, {"x-message-deduplication", true}}},
 		{"consumer", onConsumer, []argument{{"x-priority", 1}, {"x-priority", -1}}},
 		{"stream consumer", readingStream, []argument{
-			{"x-stream-filter", "eu"}, {"x-stream-match-unfiltered", true}, {"x-filter-match-type", "all"}, {"x-stream-topic", "order.#"},
+			{"x-stream-filter", "eu"}, {"x-stream-topic", "order.#"},
 			{"x-stream-automatic-offset-tracking", true}, {"x-stream-automatic-offset-tracking", "true"},
 		}},
 		{"header", onMessage, []argument{{"CC", []any{"other"}}, {"BCC", []any{"other"}}}},

@@ -110,7 +110,7 @@ func awaitMethod[M wire.Method](c *connection, deadline time.Time) (expected M, 
 	}
 	expected, ok := method.(M)
 	if !ok {
-		return expected, wire.Errorf(wire.ChannelError, "unexpected %s during the handshake", c.handling)
+		return expected, wire.Errorf(wire.CommandInvalid, "unexpected %s during the handshake", c.handling)
 	}
 	return expected, nil
 }

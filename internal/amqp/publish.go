@@ -102,9 +102,10 @@ func (in *partialPublish) addBody(payload []byte) error {
 		return nil
 	case size > cap(body):
 		// Memory follows what has arrived, not what was announced.
-		body = append(make([]byte, 0, min(8*size, in.bodySize)), body...)
+		in.message.Body = make([]byte, len(body), min(8*size, in.bodySize))
+		copy(in.message.Body, body)
 	}
-	in.message.Body = append(body, payload...)
+	in.message.Body = append(in.message.Body, payload...)
 	return nil
 }
 

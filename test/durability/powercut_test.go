@@ -1,0 +1,140 @@
+package durability
+
+import (
+	"errors"
+	"math/rand/v2"
+	"strings"
+	"testing"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+	amqp "github.com/rabbitmq/amqp091-go"
+
+	"github.com/sluicemq/sluice/broker"
+	"github.com/sluicemq/sluice/config"
+)
+
+// machine is a broker on a disk whose power can be cut.
+type machine struct {
+	t      *testing.T
+	disk   *vfs.MemFS
+	wrap   func(vfs.FS) vfs.FS
+	broker *broker.Broker
+}
+
+func newMachine(t *testing.T) *machine {
+	m := &machine{t: t, disk: vfs.NewCrashableMem(), wrap: func(fs vfs.FS) vfs.FS { return fs }}
+	t.Cleanup(func() { _ = m.broker.Close() })
+	return m
+}
+
+func (m *machine) start() string {
+	m.t.Helper()
+	started, err := broker.Start(config.Ephemeral(), broker.WithFS(m.wrap(m.disk)))
+	must(m.t, err)
+	m.broker = started
+	return started.URL()
+}
+
+// cutPower keeps what was synced, and that percentage of the rest.
+func (m *machine) cutPower(unsyncedPercent int, random *rand.Rand) {
+	m.disk = m.disk.CrashClone(vfs.CrashCloneCfg{UnsyncedDataPercent: unsyncedPercent, RNG: random})
+	must(m.t, m.broker.Close())
+}
+
+func TestPowerCutsKeepEveryConfirmedMessage(t *testing.T) {
+	m, random := newMachine(t), newRandom(t)
+	must(t, crashRepeatedly(t, random, func() (string, func()) {
+		return m.start(), func() { m.cutPower(random.IntN(3)*45, random) }
+	}))
+}
+
+// This shows that the test above depends on the sync.
+func TestPowerCutsLoseMessagesWithoutTheSync(t *testing.T) {
+	m, random := newMachine(t), newRandom(t)
+	declareLoad(connect(t, m.start()))
+	must(t, m.broker.Close())
+	m.wrap = func(fs vfs.FS) vfs.FS { return neverSyncs{fs} }
+	err := crashRepeatedly(t, random, func() (string, func()) {
+		return m.start(), func() {
+			m.cutPower(0, random)
+			// With this note the broker would see the loss itself, and not start.
+			must(t, m.disk.RemoveAll(m.disk.PathJoin(config.Default().DataDir, "SYNCED")))
+		}
+	})
+	if !errors.Is(err, errConfirmedLost) {
+		t.Fatalf("the check found: %v", err)
+	}
+}
+
+// neverSyncs ignores syncs of the write-ahead log.
+type neverSyncs struct{ vfs.FS }
+
+type unsyncedFile struct{ vfs.File }
+
+func (fs neverSyncs) Create(name string, category vfs.DiskWriteCategory) (vfs.File, error) {
+	file, err := fs.FS.Create(name, category)
+	return withoutSync(name, file), err
+}
+
+func (fs neverSyncs) ReuseForWrite(oldName, name string, category vfs.DiskWriteCategory) (vfs.File, error) {
+	file, err := fs.FS.ReuseForWrite(oldName, name, category)
+	return withoutSync(name, file), err
+}
+
+func withoutSync(name string, file vfs.File) vfs.File {
+	if strings.HasSuffix(name, ".log") {
+		return unsyncedFile{file}
+	}
+	return file
+}
+
+func (unsyncedFile) Sync() error     { return nil }
+func (unsyncedFile) SyncData() error { return nil }
+
+func TestEachOkSurvivesAPowerCut(t *testing.T) {
+	m := newMachine(t)
+	c := connect(t, m.start())
+	cut := func() {
+		m.cutPower(0, nil)
+		c = connect(t, m.start())
+	}
+	wantCount := func(after string, want int) {
+		t.Helper()
+		if got := c.count("q"); got != want {
+			t.Fatalf("after %s the queue holds %d, want %d", after, got, want)
+		}
+	}
+
+	must(t, c.ExchangeDeclare("x", "direct", true, false, false, false, nil))
+	cut()
+	c.declare("q", "", "", nil)
+	cut()
+	must(t, c.QueueBind("q", "k", "x", false, nil))
+	cut()
+	c.publish("x", "k", amqp.Persistent, "bound")
+	cut()
+	wantCount("a publish", 1)
+
+	_, err := c.QueuePurge("q", false)
+	must(t, err)
+	cut()
+	wantCount("a purge", 0)
+
+	must(t, c.QueueUnbind("q", "k", "x", nil))
+	cut()
+	c.publish("x", "k", amqp.Persistent, "unbound")
+	wantCount("an unbind", 0)
+
+	c.publish("", "q", amqp.Persistent, "deleted")
+	_, err = c.QueueDelete("q", false, false, false)
+	must(t, err)
+	cut()
+	c.declare("q", "", "", nil)
+	wantCount("a delete", 0)
+
+	must(t, c.ExchangeDelete("x", false, false))
+	cut()
+	if c.ExchangeDeclarePassive("x", "direct", true, false, false, false, nil) == nil {
+		t.Fatal("the deleted exchange is back")
+	}
+}
