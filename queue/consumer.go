@@ -6,12 +6,21 @@ import (
 	"github.com/sluicemq/sluice/store"
 )
 
+// Delivery is a message on its way to a consumer.
+type Delivery struct {
+	*store.Record
+	Receipt     Receipt
+	Redelivered bool
+	FromStream  bool   // the consumer is told the offset
+	Skipped     uint64 // how many the stream dropped since the last delivery
+}
+
 // Sink is where a consumer's messages go. A queue calls it with its lock held,
 // so a Sink must neither block nor call back.
 type Sink interface {
 	// Offer returns false if there is no room. The queue then passes the consumer
-	// over until Resume. The record is valid only during the call.
-	Offer(record *store.Record, redelivered bool) bool
+	// over until Resume. The delivery is valid only during the call.
+	Offer(delivery *Delivery) bool
 	// Flush follows a run of offers.
 	Flush()
 	// Cancelled says that the queue has ended the consumer: it was closed, or its

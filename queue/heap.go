@@ -1,17 +1,30 @@
 package queue
 
-// offsetHeap is a binary min-heap. container/heap would allocate for each offset.
-type offsetHeap []uint64
+// entry is a waiting message's offset, above a bit for redelivered.
+type entry uint64
 
-func (h *offsetHeap) push(offset uint64) {
-	items := append(*h, offset)
+func newEntry(offset uint64, redelivered bool) entry {
+	if redelivered {
+		return entry(offset<<1 | 1)
+	}
+	return entry(offset << 1)
+}
+
+func (e entry) offset() uint64    { return uint64(e >> 1) }
+func (e entry) redelivered() bool { return e&1 == 1 }
+
+// entryHeap is a binary min-heap. container/heap would allocate for each entry.
+type entryHeap []entry
+
+func (h *entryHeap) push(e entry) {
+	items := append(*h, e)
 	for at := len(items) - 1; at > 0 && items[at] < items[(at-1)/2]; at = (at - 1) / 2 {
 		items[at], items[(at-1)/2] = items[(at-1)/2], items[at]
 	}
 	*h = items
 }
 
-func (h *offsetHeap) pop() {
+func (h *entryHeap) pop() {
 	items, last := *h, len(*h)-1
 	if last == 0 {
 		*h = nil

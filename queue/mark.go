@@ -13,8 +13,9 @@ const (
 // message is handed out only below a mark that is already synced, so everything
 // that may have been seen is below the mark that a restart finds.
 type deliveredMark struct {
-	log  *store.Log
-	wake func()
+	store *store.Store
+	set   func(mark uint64) store.Ticket
+	wake  func()
 
 	beforeRestart uint64 // messages below it may have been delivered by an earlier run
 	synced        uint64
@@ -23,10 +24,10 @@ type deliveredMark struct {
 	step          uint64
 }
 
-func (m *deliveredMark) init(log *store.Log, stored uint64, wake func()) {
-	*m = deliveredMark{
-		log: log, wake: wake, step: firstMarkStep,
-		beforeRestart: min(stored, log.End()), synced: stored, asked: stored,
+func newDeliveredMark(q *Queue, stored uint64, set func(uint64) store.Ticket) *deliveredMark {
+	return &deliveredMark{
+		store: q.log.Store(), set: set, wake: q.wake, step: firstMarkStep,
+		beforeRestart: min(stored, q.log.End()), synced: stored, asked: stored,
 	}
 }
 
@@ -37,10 +38,10 @@ func (m *deliveredMark) cover(offset uint64) (redelivered bool, mustWait store.T
 		if m.asked == m.synced {
 			m.asked = max(offset, m.synced) + m.step
 			m.step = min(2*m.step, maxMarkStep)
-			m.ticket = m.log.SetDeliveredMark(m.asked)
-			m.log.Store().Notify(m.ticket, m, 0)
+			m.ticket = m.set(m.asked)
+			m.store.Notify(m.ticket, m, 0)
 		}
-		if !m.log.Store().Done(m.ticket) {
+		if !m.store.Done(m.ticket) {
 			if offset >= m.synced {
 				mustWait = m.ticket
 			}
@@ -56,5 +57,7 @@ func (m *deliveredMark) Committed(uint64) { m.wake() }
 
 // close stores the exact mark, so that a clean restart flags nothing needlessly.
 func (m *deliveredMark) close(cursor uint64) {
-	m.log.SetDeliveredMark(min(m.asked, max(cursor, m.beforeRestart)))
+	if exact := max(cursor, m.beforeRestart); exact < m.asked {
+		m.set(exact)
+	}
 }

@@ -26,8 +26,8 @@ type modelMessage struct {
 	size       int
 	persistent bool
 	delivered  bool
-	held       bool   // by the consumer
-	offset     uint64 // while held
+	held       bool          // by the consumer
+	offset     queue.Receipt // while held
 }
 
 func (m *modelMessage) body() []byte {
@@ -53,11 +53,11 @@ func (m *machine) open(t *rapid.T) {
 	}
 	if m.log == nil {
 		m.log = m.store.NewLog(store.PersistentLog)
-		m.store.Define([]store.Definition{{Name: []byte("q"), Value: []byte("q")}}, nil)
+		m.store.Apply(store.Definition{Name: []byte("q"), Value: []byte("q")})
 	} else if m.log, err = m.store.OpenLog(m.log.ID(), store.PersistentLog); err != nil {
 		t.Fatal(err)
 	}
-	m.queue = queue.Own(m.log)
+	m.queue = queue.Own(m.log, queue.Options{})
 }
 
 func (m *machine) close(t *rapid.T) {
@@ -97,15 +97,15 @@ func (m *machine) waiting() []*modelMessage {
 func (m *machine) get(t *rapid.T, count int, autoAck bool) {
 	waiting, gone := m.waiting(), map[*modelMessage]bool{}
 	for i := range min(count, len(waiting)+1) {
-		found, err := m.queue.Get(autoAck, func(_ *queue.Queue, record *store.Record, redelivered bool, _ uint64) {
+		found, err := m.queue.Get(autoAck, func(_ *queue.Queue, record *queue.Delivery, _ uint64) {
 			if i == len(waiting) {
 				return
 			}
 			want := waiting[i]
-			if !bytes.Equal(record.Body, want.body()) || redelivered != want.delivered {
-				t.Errorf("got message %x (redelivered %v), want %+v", record.Body[:4], redelivered, want)
+			if !bytes.Equal(record.Body, want.body()) || record.Redelivered != want.delivered {
+				t.Errorf("got message %x (redelivered %v), want %+v", record.Body[:4], record.Redelivered, want)
 			}
-			want.delivered, want.held, want.offset, gone[want] = true, true, record.Offset, autoAck
+			want.delivered, want.held, want.offset, gone[want] = true, true, record.Receipt, autoAck
 		})
 		if err != nil || found != (i < len(waiting)) {
 			t.Fatalf("get %d of %d waiting: found %v, error %v", i, len(waiting), found, err)
@@ -117,7 +117,7 @@ func (m *machine) get(t *rapid.T, count int, autoAck bool) {
 // answer settles or requeues every so many of the held messages, newest first.
 func (m *machine) answer(t *rapid.T) {
 	requeue, stride := rapid.Bool().Draw(t, "requeue"), rapid.Uint32Range(1, 4).Draw(t, "stride")
-	var offsets []uint64
+	var offsets []queue.Receipt
 	m.messages = slices.DeleteFunc(m.messages, func(x *modelMessage) bool {
 		if !x.held || x.id%stride != 0 {
 			return false

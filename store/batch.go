@@ -10,7 +10,9 @@ import (
 
 const (
 	// fullBatchBytes bounds how much one Submit copies while it holds the lock.
-	fullBatchBytes = 256 << 10
+	fullBatchBytes = 384 << 10
+	// operationBytes is what staging a message costs beyond its own bytes.
+	operationBytes = 64
 	// A smaller body is shared too if its copies would come to maxCopyBytes.
 	maxCopyBytes = 4 << 20
 	// A publisher has at most two steps, and one batch, waiting for the disk.
@@ -32,10 +34,11 @@ type Batch struct {
 }
 
 type staging struct {
-	records    []byte
+	records    []byte // each message's head, then its body unless that is shared
 	operations []operation
 	logs       []*Log
 	weight     int // bytes that submitting will copy or pin
+	changes    []Change
 
 	touched []*Log
 	wakes   []func()
@@ -43,12 +46,13 @@ type staging struct {
 
 // operation is one publish. It reaches all of its logs in one commit.
 type operation struct {
-	recordEnd, logsEnd int // in staging.records and staging.logs
-	bodySize           int
-	persistent         bool
-	sharedBody         []byte
-	bodyID             uint64
-	ticket             *Ticket
+	headEnd, bodyEnd int // in staging.records
+	logsEnd          int // in staging.logs
+	bodySize         int
+	persistent       bool
+	sharedBody       []byte
+	bodyID           uint64
+	ticket           *Ticket
 }
 
 var stagingPool = sync.Pool{New: func() any { return new(staging) }}
@@ -56,13 +60,17 @@ var stagingPool = sync.Pool{New: func() any { return new(staging) }}
 // NewBatch returns an empty batch.
 func (s *Store) NewBatch() *Batch { return &Batch{store: s} }
 
-// Add stages m for each of logs. Submit raises *ticket to the commit that must
-// be done before m is confirmed.
-func (b *Batch) Add(m *message.Message, logs []*Log, ticket *Ticket) {
+func (b *Batch) staging() *staging {
 	if b.staged == nil {
 		b.staged = stagingPool.Get().(*staging)
 	}
-	st := b.staged
+	return b.staged
+}
+
+// Add stages m for each of logs, and returns its index in the batch. Submit
+// raises *ticket to the commit that must be done before m is confirmed.
+func (b *Batch) Add(m *message.Message, logs []*Log, ticket *Ticket) int {
+	st := b.staging()
 	var shared []byte
 	if m.HasLargeBody() {
 		shared = m.Body
@@ -70,30 +78,72 @@ func (b *Batch) Add(m *message.Message, logs []*Log, ticket *Ticket) {
 		shared = bytes.Clone(m.Body)
 	}
 	start := len(st.records)
-	st.records = appendRecord(st.records, m, shared == nil)
+	st.records = appendHead(st.records, m)
+	headEnd := len(st.records)
+	if shared == nil {
+		st.records = append(st.records, m.Body...)
+	}
 	st.logs = append(st.logs, logs...)
-	st.weight += (len(st.records)-start)*len(logs) + len(shared)
+	st.weight += (len(st.records)-start+operationBytes)*len(logs) + len(shared)
 	st.operations = append(st.operations, operation{
-		recordEnd: len(st.records), logsEnd: len(st.logs),
+		headEnd: headEnd, bodyEnd: len(st.records), logsEnd: len(st.logs),
 		bodySize: len(m.Body), persistent: m.Properties.Persistent(), sharedBody: shared, ticket: ticket,
 	})
+	return len(st.operations) - 1
+}
+
+// Narrow sends the message at index to only some of the logs it was added for.
+func (b *Batch) Narrow(index int, logs []*Log) {
+	st, start := b.staged, 0
+	if index > 0 {
+		start = st.operations[index-1].logsEnd
+	}
+	all := st.logs[start:st.operations[index].logsEnd]
+	clear(all[copy(all, logs):])
+}
+
+// Include has Submit apply a change, other than a Drop, in the same commit as
+// the messages.
+func (b *Batch) Include(change Change) {
+	st := b.staging()
+	st.changes = append(st.changes, change)
+}
+
+// Bytes returns roughly how much memory the staged messages will take.
+func (b *Batch) Bytes() int {
+	if b.staged == nil {
+		return 0
+	}
+	return b.staged.weight
 }
 
 // Full reports whether it is time to Submit.
-func (b *Batch) Full() bool { return b.staged != nil && b.staged.weight >= fullBatchBytes }
+func (b *Batch) Full() bool { return b.Bytes() >= fullBatchBytes }
 
-// Submit appends the staged messages to their logs, and empties the batch. It
-// does not wait for the disk. A log that has been dropped is passed over.
-func (b *Batch) Submit() {
+// Discard empties the batch.
+func (b *Batch) Discard() {
+	if b.staged != nil {
+		b.staged.recycle()
+		b.staged = nil
+	}
+}
+
+// Submit appends the staged messages to their logs, all in one commit, and
+// empties the batch. It returns the ticket that covers all of it, and does not
+// wait. A log that has been dropped is passed over.
+func (b *Batch) Submit() Ticket {
 	st, s := b.staged, b.store
 	if st == nil {
-		return
+		return 0
 	}
 	nowMillis := uint64(time.Now().UnixMilli())
 
 	s.mu.Lock()
 	backlogBefore := s.backlogBytes
-	st.appendToLogs(s, nowMillis)
+	ticket := st.appendToLogs(s, nowMillis)
+	if s.applyAll(st.changes) {
+		ticket, s.open.urgent = s.open.ticket, true
+	}
 	for _, l := range st.touched {
 		l.inBatch = false
 		if l.building != nil && !l.building.Durable {
@@ -104,42 +154,48 @@ func (b *Batch) Submit() {
 	s.spillOverBudget()
 	if added := s.backlogBytes - backlogBefore; added > 0 {
 		b.latest, b.stepBytes, b.crowded = s.open.ticket, b.stepBytes+added, s.backlogBytes > maxBacklogBytes
-		s.offerOpenCommit()
 	}
+	s.offerOpenCommit()
 	s.mu.Unlock()
 
 	for _, wake := range st.wakes {
 		wake()
 	}
-	st.recycle()
-	b.staged = nil
+	b.Discard()
+	return ticket
 }
 
-func (st *staging) appendToLogs(s *Store, nowMillis uint64) {
+func (st *staging) appendToLogs(s *Store, nowMillis uint64) (ticket Ticket) {
 	recordStart, logsStart := 0, 0
 	for i := range st.operations {
 		op := &st.operations[i]
 		if op.sharedBody != nil {
 			op.bodyID = s.takeID()
 		}
+		head, body := st.records[recordStart:op.headEnd], st.records[op.headEnd:op.bodyEnd]
 		for _, l := range st.logs[logsStart:op.logsEnd] {
-			if l.dropped {
+			if l == nil || l.dropped {
 				continue
 			}
 			if !l.inBatch {
 				l.inBatch = true
 				st.touched = append(st.touched, l)
 			}
-			*op.ticket = max(*op.ticket, l.append(st.records[recordStart:op.recordEnd], op, nowMillis))
+			wait := l.append(head, body, op, nowMillis)
+			*op.ticket, ticket = max(*op.ticket, wait), max(ticket, wait)
 		}
-		recordStart, logsStart = op.recordEnd, op.logsEnd
+		recordStart, logsStart = op.bodyEnd, op.logsEnd
 	}
+	return ticket
 }
 
 func (st *staging) recycle() {
+	if st.weight > 2*maxCopyBytes {
+		return // a large transaction's buffers are not worth keeping
+	}
 	*st = staging{
 		records: st.records[:0], operations: emptied(st.operations), logs: emptied(st.logs),
-		touched: emptied(st.touched), wakes: emptied(st.wakes),
+		changes: emptied(st.changes), touched: emptied(st.touched), wakes: emptied(st.wakes),
 	}
 	stagingPool.Put(st)
 }

@@ -45,7 +45,7 @@ func (w *commitWriter) retainBody(id bodyID, data []byte) {
 	}
 	for piece := range slices.Chunk(data, bodyPieceBytes) {
 		body.pieces++
-		w.value = appendPacked(w.value[:0], piece)
+		w.value = appendSection(w.value[:0], piece)
 		w.check(w.store.db.Set(id.key(body.pieces), w.value, pebble.NoSync))
 	}
 }
@@ -65,22 +65,25 @@ func (w *commitWriter) addBodyRecords() {
 	w.bodies = nil
 }
 
-func (s *Store) readBody(id bodyID, size uint64) ([]byte, error) {
+func (s *Store) readBody(id bodyID, size int) ([]byte, error) {
 	body := make([]byte, 0, size)
 	err := s.scan(keyRange{id.key(1), id.key(math.MaxUint64)}, func(it *pebble.Iterator) (bool, error) {
-		packed, err := it.ValueAndErr()
+		value, err := it.ValueAndErr()
 		if err != nil {
 			return false, err
 		}
-		pieceSize, err := unpackedSize(packed)
-		if err != nil || pieceSize > cap(body)-len(body) {
+		piece, _, err := cutSection(value)
+		if err != nil || piece.size > size-len(body) {
 			return false, errors.New("a piece of a body does not decode")
 		}
-		body = body[:len(body)+pieceSize]
-		return true, unpack(body[len(body)-pieceSize:], packed)
+		body = body[:len(body)+piece.size]
+		return true, piece.unpack(body[len(body)-piece.size:])
 	})
-	if err == nil && uint64(len(body)) != size {
+	if err == nil && len(body) != size {
 		err = fmt.Errorf("a body of %d bytes has only %d stored", size, len(body))
 	}
-	return body, err
+	if err != nil {
+		return nil, err
+	}
+	return body, nil
 }

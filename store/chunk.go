@@ -3,12 +3,10 @@ package store
 import (
 	"encoding/binary"
 	"errors"
-	"slices"
 	"sync"
 	"sync/atomic"
 
 	pool "github.com/libp2p/go-buffer-pool"
-	"github.com/minio/minlz"
 
 	"github.com/sluicemq/sluice/internal/message"
 )
@@ -16,25 +14,26 @@ import (
 // A chunk is a run of one log's messages, all durable or all transient, and the
 // unit of writing, reading and deleting. Its stored value is
 //
-//	count | time in ms | body bytes before it in the log | body id | packed records
+//	count | time in ms | body bytes before it in the log | body id | heads | block...
 //
-// with the four numbers as uvarints. Packed data is the octet 0 and the bytes,
-// or the octet 1 and a MinLZ block. A record is
+// with the four numbers as uvarints, and the rest as sections; see pack.go. The
+// heads are, for each message,
 //
 //	exchange size u8 | key size u8 | properties size uvarint | body size uvarint |
-//	exchange | routing key | properties | body
+//	exchange | routing key | properties
 //
-// A chunk with a body id holds one record, whose body is stored apart.
+// and the blocks are the bodies end to end, cut between two of them. So a reader
+// unpacks only the bodies that it wants, and a filter passes over most.
+//
+// A chunk with a body id holds one message, whose body is stored apart.
 const (
-	maxChunkBytes    = 64 << 10 // passed only by a chunk of one record
+	maxChunkBytes    = 64 << 10 // passed only by a chunk of one message
 	maxChunkMessages = 512
 
-	packedPlain = 0
-	packedMinLZ = 1
-
-	minCompressBytes = 512
-	// maxUnpackedBytes is above any chunk or body piece that Sluice writes.
-	maxUnpackedBytes = 1 << 20
+	// A stream's block ends once it has both. Smaller ones would compress badly.
+	minBlockBytes    = 8 << 10
+	minBlockMessages = 32
+	maxBlocks        = maxChunkBytes/minBlockBytes + 1
 )
 
 var errBadChunk = errors.New("a chunk does not decode")
@@ -46,7 +45,7 @@ type Extent struct {
 	Durable bool
 
 	bodyID    uint64
-	sizeBytes int // of the records and any shared body
+	sizeBytes int // of the heads and bodies, unpacked
 }
 
 // End returns the offset after the chunk's last message.
@@ -66,9 +65,16 @@ type chunk struct {
 	log             *Log
 	timeMillis      uint64
 	bodyBytesBefore uint64
-	records         []byte
-	sharedBody      []byte // nil in a chunk read from disk
 	references      atomic.Int32
+
+	heads      []byte
+	bodies     []byte // as packed blocks if the chunk was read from disk
+	packed     bool
+	sharedBody []byte // nil if the chunk was read from disk
+
+	blockEnds  [maxBlocks - 1]uint32 // in bodies, of each block but the last
+	blocks     int                   // how many of those there are
+	blockFirst int                   // the index of the last block's first message
 
 	residency // Store.mu
 }
@@ -89,32 +95,56 @@ func (c *chunk) retain() *chunk {
 
 func (c *chunk) release() {
 	if c.references.Add(-1) == 0 {
-		pool.Put(c.records)
+		pool.Put(c.heads)
+		pool.Put(c.bodies)
 		*c = chunk{}
 		chunkPool.Put(c)
 	}
 }
 
-func (c *chunk) hasRoomFor(record []byte) bool {
-	return c.Count < maxChunkMessages && len(c.records)+len(record) <= maxChunkBytes && c.bodyID == 0
+func (c *chunk) hasRoomFor(bytes int) bool {
+	return c.Count < maxChunkMessages && len(c.heads)+len(c.bodies)+bytes <= maxChunkBytes && c.bodyID == 0
 }
 
-func (c *chunk) add(record []byte, sizeHint int) {
-	if size := len(c.records) + len(record); size > cap(c.records) {
-		grown := pool.Get(max(size, sizeHint))[:len(c.records)]
-		copy(grown, c.records)
-		pool.Put(c.records)
-		c.records = grown
+// appendPooled grows buffer through the pool, to at least sizeHint.
+func appendPooled(buffer, data []byte, sizeHint int) []byte {
+	if size := len(buffer) + len(data); size > cap(buffer) {
+		grown := pool.Get(max(size, sizeHint))[:len(buffer)]
+		copy(grown, buffer)
+		pool.Put(buffer)
+		buffer = grown
 	}
-	c.records = append(c.records, record...)
-	c.Count++
+	return append(buffer, data...)
+}
+
+func (c *chunk) blockStart() int {
+	if c.blocks == 0 {
+		return 0
+	}
+	return int(c.blockEnds[c.blocks-1])
+}
+
+// endFullBlock starts a new block if the last has enough.
+func (c *chunk) endFullBlock() {
+	if c.Count-c.blockFirst >= minBlockMessages && len(c.bodies)-c.blockStart() >= minBlockBytes {
+		c.blockEnds[c.blocks] = uint32(len(c.bodies))
+		c.blocks, c.blockFirst = c.blocks+1, c.Count
+	}
 }
 
 func (c *chunk) appendValue(dst []byte) []byte {
 	for _, n := range [...]uint64{uint64(c.Count), c.timeMillis, c.bodyBytesBefore, c.bodyID} {
 		dst = binary.AppendUvarint(dst, n)
 	}
-	return appendPacked(dst, c.records)
+	dst = appendSection(dst, c.heads)
+	start := uint32(0)
+	for _, end := range c.blockEnds[:c.blocks] {
+		dst, start = appendSection(dst, c.bodies[start:end]), end
+	}
+	if last := c.bodies[start:]; len(last) > 0 {
+		dst = appendSection(dst, last)
+	}
+	return dst
 }
 
 // decodeValue fills in a new chunk from the value stored under offset last.
@@ -127,89 +157,55 @@ func (c *chunk) decodeValue(last uint64, value []byte) error {
 		}
 		value = value[n:]
 	}
-	size, err := unpackedSize(value)
+	heads, blocks, err := cutSection(value)
 	if err != nil || count == 0 || count > maxChunkMessages || count-1 > last {
 		return errBadChunk
 	}
-	c.First, c.Count, c.sizeBytes = last-(count-1), int(count), size
-	c.records = pool.Get(size)
-	return unpack(c.records, value)
-}
-
-func appendPacked(dst, data []byte) []byte {
-	if len(data) >= minCompressBytes {
-		dst = slices.Grow(dst, 1+minlz.MaxEncodedLen(len(data)))
-		packed := dst[:len(dst)+1]
-		// Saving under an eighth is not worth decoding for.
-		if block := minlz.TryEncode(packed[len(packed):], data, minlz.LevelFastest); block != nil && len(block) < len(data)-len(data)/8 {
-			packed[len(dst)] = packedMinLZ
-			return packed[:len(packed)+len(block)]
+	c.First, c.Count, c.sizeBytes = last-(count-1), int(count), heads.size
+	c.heads, c.bodies, c.packed = pool.Get(heads.size), appendPooled(nil, blocks, 0), true
+	if err := heads.unpack(c.heads); err != nil {
+		return err
+	}
+	for len(blocks) > 0 {
+		var block section
+		if block, blocks, err = cutSection(blocks); err != nil {
+			return err
 		}
+		c.sizeBytes += block.size
 	}
-	return append(append(dst, packedPlain), data...)
+	if c.bodyID != 0 {
+		var m message.Message
+		_, bodySize, _ := cutHead(c.heads, &m)
+		c.sizeBytes += bodySize
+	}
+	return nil
 }
 
-func unpackedSize(packed []byte) (int, error) {
-	if len(packed) > 0 && packed[0] == packedPlain {
-		return len(packed) - 1, nil
-	}
-	if len(packed) > 0 && packed[0] == packedMinLZ {
-		if size, err := minlz.DecodedLen(packed[1:]); err == nil && size <= maxUnpackedBytes {
-			return size, nil
-		}
-	}
-	return 0, errBadChunk
-}
-
-// unpack fills dst, whose length unpackedSize gave.
-func unpack(dst, packed []byte) error {
-	if packed[0] == packedPlain {
-		copy(dst, packed[1:])
-		return nil
-	}
-	_, err := minlz.Decode(dst, packed[1:])
-	return err
-}
-
-func appendRecord(dst []byte, m *message.Message, withBody bool) []byte {
+func appendHead(dst []byte, m *message.Message) []byte {
 	dst = append(dst, byte(len(m.Exchange)), byte(len(m.RoutingKey)))
 	dst = binary.AppendUvarint(dst, uint64(len(m.Properties)))
 	dst = binary.AppendUvarint(dst, uint64(len(m.Body)))
-	dst = append(append(append(dst, m.Exchange...), m.RoutingKey...), m.Properties...)
-	if withBody {
-		dst = append(dst, m.Body...)
-	}
-	return dst
+	return append(append(append(dst, m.Exchange...), m.RoutingKey...), m.Properties...)
 }
 
-// cutRecord points m at the record at the front of records, and returns the
-// rest. Without withBody it leaves m.Body alone and reports only its size.
-func cutRecord(records []byte, m *message.Message, withBody bool) (rest []byte, bodySize uint64, err error) {
-	if len(records) < 4 {
+// cutHead points m, but for its body, at the head at the front of heads.
+func cutHead(heads []byte, m *message.Message) (rest []byte, bodySize int, err error) {
+	if len(heads) < 4 {
 		return nil, 0, errBadChunk
 	}
-	exchangeSize, keySize := uint64(records[0]), uint64(records[1])
-	propertiesSize, n := binary.Uvarint(records[2:])
+	exchangeSize, keySize := uint64(heads[0]), uint64(heads[1])
+	propertiesSize, n := binary.Uvarint(heads[2:])
 	if n <= 0 || propertiesSize > maxUnpackedBytes {
 		return nil, 0, errBadChunk
 	}
-	rest = records[2+n:]
-	if bodySize, n = binary.Uvarint(rest); n <= 0 || bodySize > maxBodyBytes {
+	rest = heads[2+n:]
+	size, n := binary.Uvarint(rest)
+	keyEnd := exchangeSize + keySize
+	end := keyEnd + propertiesSize
+	if n <= 0 || size > maxBodyBytes || end > uint64(len(rest)-n) {
 		return nil, 0, errBadChunk
 	}
 	rest = rest[n:]
-	keyEnd := exchangeSize + keySize
-	propertiesEnd := keyEnd + propertiesSize
-	end := propertiesEnd
-	if withBody {
-		end += bodySize
-	}
-	if end > uint64(len(rest)) {
-		return nil, 0, errBadChunk
-	}
-	m.Exchange, m.RoutingKey, m.Properties = rest[:exchangeSize], rest[exchangeSize:keyEnd], rest[keyEnd:propertiesEnd]
-	if withBody {
-		m.Body = rest[propertiesEnd:end]
-	}
-	return rest[end:], bodySize, nil
+	m.Exchange, m.RoutingKey, m.Properties = rest[:exchangeSize], rest[exchangeSize:keyEnd], rest[keyEnd:end]
+	return rest[end:], int(size), nil
 }

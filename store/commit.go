@@ -40,13 +40,16 @@ type commit struct {
 	lazy    bool // it has changes that nobody is waiting for
 	durable bool // it needs a sync; false if it holds only spills
 
-	logs        []changedLog
-	chunks      []*chunk
-	pages       map[pageID]page
-	releases    []release
-	cuts        []cut
-	definitions []Definition
-	nextID      uint64
+	logs          []changedLog
+	chunks        []*chunk
+	pages         map[pageID]Page
+	places        map[*Bookmark]Place
+	bookmarkPages map[bookmarkPage]Page
+	dropped       [][]byte // prefixes of bookmark keys
+	releases      []release
+	cuts          []cut
+	definitions   []Definition
+	nextID        uint64
 
 	waiters []waiting
 	pending pendingSync // the committer only
@@ -61,7 +64,9 @@ type changedLog struct {
 
 type pageID struct{ log, last uint64 }
 
-var commitPool = sync.Pool{New: func() any { return &commit{pages: map[pageID]page{}} }}
+var commitPool = sync.Pool{New: func() any {
+	return &commit{pages: map[pageID]Page{}, places: map[*Bookmark]Place{}, bookmarkPages: map[bookmarkPage]Page{}}
+}}
 
 func newCommit(ticket Ticket) *commit {
 	c := commitPool.Get().(*commit)
@@ -71,8 +76,11 @@ func newCommit(ticket Ticket) *commit {
 
 func (c *commit) recycle() {
 	clear(c.pages)
+	clear(c.places)
+	clear(c.bookmarkPages)
 	*c = commit{
-		logs: emptied(c.logs), chunks: emptied(c.chunks), pages: c.pages,
+		logs: emptied(c.logs), chunks: emptied(c.chunks),
+		pages: c.pages, places: c.places, bookmarkPages: c.bookmarkPages,
 		releases: emptied(c.releases), waiters: emptied(c.waiters),
 	}
 	commitPool.Put(c)

@@ -100,6 +100,8 @@ func TestDamagedChunkIsReportedAndNotSkipped(t *testing.T) {
 			r := l.NewReader(0, nil)
 			defer r.Close()
 			record, err := r.Peek()
+			must(t, err)
+			_, err = r.LoadBody()
 			if must(t, err); !slices.Equal(record.Body, noise(0, 40<<10)) {
 				t.Error("the message before the damage has changed")
 			}
@@ -118,7 +120,7 @@ func TestUnreferencedBodyIsSweptAtStartUp(t *testing.T) {
 	s := open(t, fs)
 	publish(t, []*Log{s.NewLog(StreamLog)}, persistent, noise(1, 100<<10))
 	// This is what a crash between a body's pieces and its commit leaves.
-	must(t, s.db.Set(bodyID{durableSpace, s.nextID}.key(1), []byte{packedPlain, 1}, pebble.Sync))
+	must(t, s.db.Set(bodyID{durableSpace, s.nextID}.key(1), appendSection(nil, []byte("piece")), pebble.Sync))
 	must(t, s.Close())
 	s = open(t, fs)
 	defer func() { must(t, s.Close()) }()

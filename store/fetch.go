@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"errors"
 	"slices"
-	"time"
 
 	"github.com/cockroachdb/pebble/v2"
 )
 
-// One trip to the disk stops at either limit.
+// One trip to the disk stops at either limit. It brings one chunk after a jump,
+// and twice as many each time that the reader goes straight on.
 const (
 	readAheadBytes  = 128 << 10
 	readAheadChunks = 128
@@ -60,6 +60,7 @@ func (r *Reader) fetchResident() (diskEnd uint64, spilled bool) {
 // fetchStored merges the durable and the spilled chunks before end. Each scan
 // shortens end to where it stopped, so that neither runs past the other.
 func (r *Reader) fetchStored(end uint64, spilled bool) (err error) {
+	r.readAhead = min(max(1, 2*r.readAhead), readAheadChunks)
 	if r.log.kind != TransientLog {
 		end, err = r.scanChunks(durableSpace, end)
 	}
@@ -90,35 +91,12 @@ func (r *Reader) scanChunks(in space, end uint64) (reached uint64, err error) {
 			return false, err
 		}
 		r.ahead = append(r.ahead, c)
-		reached, bytes, chunks = c.End(), bytes+len(c.records), chunks+1
-		more = bytes < readAheadBytes && chunks < readAheadChunks
+		reached, bytes, chunks = c.End(), bytes+len(c.heads)+len(c.bodies), chunks+1
+		more = bytes < readAheadBytes && chunks < r.readAhead
 		return more, nil
 	})
 	if chunks > 0 && (err != nil || !more) {
 		return reached, nil
 	}
 	return end, err
-}
-
-// OffsetAt returns the offset of the first message of a stream to arrive at or
-// after the given time, or the end. It is a binary search over chunks.
-func (l *Log) OffsetAt(when time.Time) (uint64, error) {
-	r := l.NewReader(0, nil)
-	defer r.Close()
-	low, high := l.Head(), l.End()
-	for low < high {
-		r.MoveTo(low + (high-low)/2)
-		err := r.enterChunk()
-		switch {
-		case r.offset < l.Head():
-			low = l.Head() // it was purged meanwhile
-		case err != nil || r.chunk == nil:
-			return high, err
-		case time.UnixMilli(int64(r.chunk.timeMillis)).Before(when):
-			low = r.chunk.End()
-		default:
-			high = r.chunk.First
-		}
-	}
-	return low, nil
 }

@@ -20,12 +20,16 @@ func TestStoredBytesMatchTheFormat(t *testing.T) {
 	defer func() { must(t, s.Close()) }()
 	l := s.NewLog(DurableLog)
 	l.state.timeMillis = uint64(time.Date(2200, 1, 1, 0, 0, 0, 0, time.UTC).UnixMilli())
-	must(t, s.Wait(s.Define([]Definition{{Name: []byte("name"), Value: []byte("value")}}, nil)))
+	must(t, s.Wait(s.Apply(Definition{Name: []byte("name"), Value: []byte("value")})))
 	publish(t, []*Log{l}, persistent, []byte("one"), []byte("two"), make([]byte, message.LargeBodyBytes+1))
 	var progress Progress
 	l.Track(&progress, Extent{First: 0, Count: 2, Durable: true})
 	progress.Settle(1)
-	l.Save([]*Progress{&progress}, 0)
+	s.Apply(&Settlement{Log: l, Changed: []*Progress{&progress}})
+	bookmark := l.NewBookmark(GroupBookmark, "group")
+	bookmark.Place = Place{Cursor: 3, Skipped: 1, DeliveredMark: 256}
+	bookmark.SetPage(0, Page{5})
+	s.Apply(bookmark)
 	settleCommits(t, s)
 
 	var got strings.Builder
@@ -48,8 +52,8 @@ func TestStoredBytesMatchTheFormat(t *testing.T) {
 
 func FuzzChunk(f *testing.F) {
 	for _, body := range [][]byte{nil, []byte("plain"), bytes.Repeat([]byte("compressed "), 100)} {
-		c := chunk{Extent: Extent{Count: 1}}
-		c.records = appendRecord(nil, &message.Message{RoutingKey: []byte("key"), Properties: persistent, Body: body}, true)
+		c := chunk{Extent: Extent{Count: 1}, bodies: body}
+		c.heads = appendHead(nil, &message.Message{RoutingKey: []byte("key"), Properties: persistent, Body: body})
 		f.Add(c.appendValue(nil))
 	}
 	f.Fuzz(func(t *testing.T, value []byte) {
@@ -58,13 +62,17 @@ func FuzzChunk(f *testing.F) {
 		if c.decodeValue(1000, value) != nil {
 			return
 		}
-		var m, again message.Message
-		if _, _, err := cutRecord(c.records, &m, true); err != nil {
-			return
-		}
-		rest, _, err := cutRecord(appendRecord(nil, &m, true), &again, true)
-		if err != nil || len(rest) > 0 || !cmp.Equal(fmt.Sprint(m), fmt.Sprint(again)) {
-			t.Errorf("%v came back as %v, %d bytes over, error %v", m, again, len(rest), err)
+		var blocks blockReader
+		defer blocks.reset()
+		for heads, at := c.heads, 0; len(heads) > 0; {
+			rest, size, err := cutHead(heads, new(message.Message))
+			if err != nil {
+				return
+			}
+			if body, err := blocks.body(c.bodies, at, size); err == nil && len(body) != size {
+				t.Fatalf("a body of %d bytes came back with %d", size, len(body))
+			}
+			heads, at = rest, at+size
 		}
 	})
 }

@@ -83,13 +83,15 @@ func readAll(t *testing.T, l *Log, offset uint64, settle bool) (bodies []string)
 		if must(t, err); record == nil {
 			return bodies
 		}
+		_, err = r.LoadBody()
+		must(t, err)
 		bodies = append(bodies, string(record.Body))
 		if settle {
 			if record.Offset >= progress.End() {
 				l.Track(&progress, *r.Chunk())
 			}
 			progress.Settle(record.Offset)
-			l.Save([]*Progress{&progress}, progress.First)
+			l.store.ApplyLazily(&Settlement{l, []*Progress{&progress}, progress.First})
 		}
 		r.Advance()
 	}

@@ -1,8 +1,10 @@
 package store
 
 import (
+	"bytes"
 	"encoding/binary"
 	"fmt"
+	"math/bits"
 )
 
 // Format version 1. A key is a space octet, a kind octet, and then numbers of
@@ -10,12 +12,15 @@ import (
 //
 //	m c                 {commit number, next id, dead bytes}
 //	m d NAME            a definition, opaque to the store
+//	m k LOG K SIZE NAME {cursor, skipped, delivered mark}: a bookmark in a stream;
+//	                    K, p for a position or g for a group, and SIZE are octets
+//	  ... and PAGE      {8 words}: which of 512 offsets are unsettled in a group
 //	m l LOG 0           {head, end, live, delivered mark, body bytes, disk bytes, time}
 //	m p LOG LAST        {8 words}: which messages of a chunk are settled
 //	S c LOG LAST        a chunk, keyed by its last offset; see chunk.go
 //	S r LOG LAST        {body id}, if that chunk's message has a shared body
 //	S b BODY 0          {references, pieces}
-//	S b BODY 1..pieces  the body, packed as a chunk's records are
+//	S b BODY 1..pieces  a piece of the body, as one section; see pack.go
 //
 // S is d for durable messages and s for spilled transient ones. Logs and bodies
 // draw their ids from one counter, so a queue declared again starts empty.
@@ -35,6 +40,7 @@ const (
 
 	commitKind     kind = 'c'
 	definitionKind kind = 'd'
+	bookmarkKind   kind = 'k'
 	logKind        kind = 'l'
 	pageKind       kind = 'p'
 
@@ -51,6 +57,10 @@ func definitionKey(name []byte) []byte {
 	return append([]byte{byte(metaSpace), byte(definitionKind)}, name...)
 }
 
+func bookmarkPrefix(log uint64) []byte {
+	return binary.BigEndian.AppendUint64([]byte{byte(metaSpace), byte(bookmarkKind)}, log)
+}
+
 func numberedKey(s space, k kind, id, number uint64) []byte {
 	key := make([]byte, numberedKeyBytes)
 	key[0], key[1] = byte(s), byte(k)
@@ -64,6 +74,16 @@ func keyNumber(key []byte) uint64 { return binary.BigEndian.Uint64(key[10:]) }
 
 // keyRange is the keys from start up to, and not including, end.
 type keyRange struct{ start, end []byte }
+
+// prefixRange expects a prefix that starts with a space.
+func prefixRange(prefix []byte) keyRange {
+	end := bytes.Clone(prefix)
+	for end[len(end)-1] == 0xFF {
+		end = end[:len(end)-1]
+	}
+	end[len(end)-1]++
+	return keyRange{prefix, end}
+}
 
 func numberedRange(s space, k kind, id, from, to uint64) keyRange {
 	return keyRange{numberedKey(s, k, id, from), numberedKey(s, k, id, to)}
@@ -111,9 +131,23 @@ type bodyRecord struct{ references, pieces uint64 }
 
 func (b *bodyRecord) fields() record { return record{&b.references, &b.pieces} }
 
-// page has a bit for each message of a chunk, lowest bit first.
-type page [maxChunkMessages / 64]uint64
+// Page has a bit for each of a run of offsets, lowest bit first.
+type Page [maxChunkMessages / 64]uint64
 
-func (p *page) fields() record {
+// Has reports whether bit i is set.
+func (p *Page) Has(i uint64) bool { return p[i/64]&(1<<(i%64)) != 0 }
+
+// Flip changes bit i.
+func (p *Page) Flip(i uint64) { p[i/64] ^= 1 << (i % 64) }
+
+// Count returns how many bits are set.
+func (p *Page) Count() (n int) {
+	for _, word := range p {
+		n += bits.OnesCount64(word)
+	}
+	return n
+}
+
+func (p *Page) fields() record {
 	return record{&p[0], &p[1], &p[2], &p[3], &p[4], &p[5], &p[6], &p[7]}
 }

@@ -31,28 +31,31 @@ type Log struct {
 	id    uint64
 	kind  LogKind
 
+	retention *retention // nil without limits
+
 	head     atomic.Uint64 // follows state.head
 	readable atomic.Uint64 // the end of what readers may see
 
-	restoredPages map[uint64]page // by last offset; the log's one owner only
+	restoredPages map[uint64]Page // by last offset; the log's one owner only
 
 	// Guarded by Store.mu.
-	state     logRecord
-	building  *chunk          // takes appends; not resident yet
-	sizeHint  int             // the size of the last chunk built
-	resident  []*chunk        // the chunks in memory, by offset
-	unsynced  []unsyncedRange // one for each unfinished commit with messages of this log
-	readers   []*Reader
-	changedIn Ticket // the last commit that lists this log
-	inBatch   bool   // the batch being submitted has appended to it
-	spilled   bool   // the spill space may hold chunks of it
-	dropped   bool
+	state                 logRecord
+	building              *chunk          // takes appends; not resident yet
+	headsHint, bodiesHint int             // the sizes in the last chunk built
+	resident              []*chunk        // the chunks in memory, by offset
+	unsynced              []unsyncedRange // one for each unfinished commit with messages of this log
+	readers               []*Reader
+	changedIn             Ticket // the last commit that lists this log
+	inBatch               bool   // the batch being submitted has appended to it
+	spilled               bool   // the spill space may hold chunks of it
+	dropped               bool
 }
 
 type unsyncedRange struct {
-	ticket   Ticket
-	first    uint64
-	messages uint64 // durable ones
+	ticket          Ticket
+	first           uint64
+	bodyBytesBefore uint64
+	messages        uint64 // durable ones
 }
 
 // NewLog returns an empty log. To find it after a restart, store its ID in a
@@ -84,14 +87,11 @@ func (s *Store) OpenLog(id uint64, kind LogKind) (*Log, error) {
 }
 
 func (l *Log) restorePages() error {
-	l.restoredPages = map[uint64]page{}
+	l.restoredPages = map[uint64]Page{}
 	pages := numberedRange(metaSpace, pageKind, l.id, l.state.head, math.MaxUint64)
 	return l.store.scan(pages, func(it *pebble.Iterator) (bool, error) {
-		var settled page
-		value, err := it.ValueAndErr()
-		if err == nil {
-			err = settled.fields().decode(value)
-		}
+		var settled Page
+		err := decodeCurrent(it, settled.fields())
 		l.restoredPages[keyNumber(it.Key())] = settled
 		return true, err
 	})
@@ -109,6 +109,11 @@ func (l *Log) Head() uint64 { return l.head.Load() }
 // End returns the offset after the last readable message.
 func (l *Log) End() uint64 { return l.readable.Load() }
 
+// Keeps reports whether a message with that delivery mode is durable in the log.
+func (l *Log) Keeps(persistent bool) bool {
+	return l.kind >= DurableLog || (l.kind == PersistentLog && persistent)
+}
+
 func (l *Log) setHead(head uint64) {
 	l.state.head = head
 	l.head.Store(head)
@@ -116,13 +121,16 @@ func (l *Log) setHead(head uint64) {
 
 // append adds one staged message, and returns the commit that must be done
 // before the message is readable, or 0.
-func (l *Log) append(record []byte, op *operation, nowMillis uint64) Ticket {
-	durable := l.kind >= DurableLog || (l.kind == PersistentLog && op.persistent)
+func (l *Log) append(head, body []byte, op *operation, nowMillis uint64) Ticket {
+	durable := l.Keeps(op.persistent)
 	c := l.building
-	if c == nil || c.Durable != durable || op.bodyID != 0 || !c.hasRoomFor(record) {
+	if c == nil || c.Durable != durable || op.bodyID != 0 || !c.hasRoomFor(len(head)+len(body)) {
 		c = l.startChunk(durable, op)
+	} else if l.kind == StreamLog {
+		c.endFullBlock()
 	}
-	c.add(record, l.sizeHint)
+	c.heads, c.bodies = appendPooled(c.heads, head, l.headsHint), appendPooled(c.bodies, body, l.bodiesHint)
+	c.Count++
 	l.state.end++
 	l.state.bodyBytes += uint64(op.bodySize)
 	l.state.timeMillis = max(l.state.timeMillis, nowMillis)
@@ -134,7 +142,7 @@ func (l *Log) append(record []byte, op *operation, nowMillis uint64) Ticket {
 	if durable {
 		l.state.live++
 		latest.messages++
-		l.store.addBacklog(len(record))
+		l.store.addBacklog(len(head) + len(body))
 	}
 	return latest.ticket
 }
@@ -150,7 +158,7 @@ func (l *Log) startChunk(durable bool, op *operation) *chunk {
 		open.urgent = true
 		l.store.addBacklog(len(c.sharedBody))
 		if n := len(l.unsynced); n == 0 || l.unsynced[n-1].ticket != open.ticket {
-			l.unsynced = append(l.unsynced, unsyncedRange{ticket: open.ticket, first: c.First})
+			l.unsynced = append(l.unsynced, unsyncedRange{ticket: open.ticket, first: c.First, bodyBytesBefore: c.bodyBytesBefore})
 		}
 	}
 	return c
@@ -163,8 +171,8 @@ func (l *Log) seal() {
 	if c == nil {
 		return
 	}
-	l.building, l.sizeHint = nil, min(len(c.records), maxChunkBytes)
-	c.sizeBytes = len(c.records) + len(c.sharedBody)
+	l.building, l.headsHint, l.bodiesHint = nil, min(len(c.heads), maxChunkBytes), len(c.bodies)
+	c.sizeBytes = len(c.heads) + len(c.bodies) + len(c.sharedBody)
 	l.resident = append(l.resident, c)
 	if c.Durable {
 		l.store.schedule(c)

@@ -62,7 +62,7 @@ func TestSharedBodyIsStoredOnceAndGoesWithItsLastHolder(t *testing.T) {
 	publish(t, []*Log{consumed, purged, dropped}, persistent, body)
 
 	for i, letGo := range []func(){
-		func() { s.Define(nil, dropped) },
+		func() { s.Apply(dropped.Drop()) },
 		func() { purged.Purge(0, 0) },
 		func() {
 			if got := readAll(t, consumed, 0, true); !slices.Equal(got, []string{string(body)}) {
@@ -103,7 +103,7 @@ func TestTransientBacklogSpillsAndLeavesNothing(t *testing.T) {
 			case "purge":
 				l.Purge(0, 0)
 			case "drop":
-				s.Define(nil, l)
+				s.Apply(l.Drop())
 			case "restart":
 				must(t, s.Close())
 				s = open(t, fs)
@@ -121,7 +121,7 @@ func TestDropInTheCommitThatWritesLeavesNothing(t *testing.T) {
 	for range 50 {
 		l := s.NewLog(DurableLog)
 		stage(s, []*Log{l}, persistent, []byte("small"), noise(1, 100<<10))
-		s.Define(nil, l)
+		s.Apply(l.Drop())
 		stage(s, []*Log{l}, persistent, []byte("too late"))
 	}
 	if diff := cmp.Diff(map[string]int{"mc": 1}, countKeys(t, s)); diff != "" {

@@ -10,7 +10,7 @@ import (
 
 const (
 	noteSyncedInterval = time.Second
-	reclaimInterval    = 5 * time.Second
+	reclaimInterval    = time.Second
 
 	minReclaimBytes = 32 << 20
 	// reclaimAtOnce stands for dead bytes that nobody counted.

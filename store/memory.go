@@ -7,7 +7,7 @@ const (
 	// readers that keep up.
 	cacheBytes = 16 << 20
 	// chunkOverheadBytes is charged on top of a chunk's buffers.
-	chunkOverheadBytes = 200
+	chunkOverheadBytes = 256
 )
 
 // residency is a chunk's place in a residents list.
@@ -24,7 +24,7 @@ type residents struct {
 }
 
 func (c *chunk) memoryBytes() int64 {
-	return int64(cap(c.records) + len(c.sharedBody) + chunkOverheadBytes)
+	return int64(cap(c.heads) + cap(c.bodies) + len(c.sharedBody) + chunkOverheadBytes)
 }
 
 func (r *residents) push(c *chunk) {

@@ -89,3 +89,12 @@ func (s *Store) getRecord(key []byte, into record) error {
 	}
 	return errors.Join(into.decode(value), closer.Close())
 }
+
+// decodeCurrent reads the record that an iterator is at.
+func decodeCurrent(it *pebble.Iterator, into record) error {
+	value, err := it.ValueAndErr()
+	if err != nil {
+		return err
+	}
+	return into.decode(value)
+}

@@ -7,10 +7,12 @@ import (
 	"github.com/sluicemq/sluice/internal/message"
 )
 
-// Record is a message and its place in a log.
+// Record is a message and its place in a log. Its Body is nil until
+// Reader.LoadBody.
 type Record struct {
 	message.Message
-	Offset uint64
+	Offset   uint64
+	BodySize int
 }
 
 // Reader reads a log in order, passing over the offsets that are gone. It
@@ -20,20 +22,27 @@ type Reader struct {
 	wake    func()
 	waiting bool // Store.mu
 
-	offset uint64   // of the next record, or below it
-	chunk  *chunk   // holds offset, or is nil
-	rest   []byte   // chunk's records from offset on
-	ahead  []*chunk // read from disk with chunk, and next in line
+	offset uint64 // of the next record, or below it
+	chunk  *chunk // holds offset, or is nil
+	heads  []byte // chunk's, from offset on
+	bodyAt int    // where offset's body is among chunk's
+	blocks blockReader
+
+	ahead     []*chunk // read from disk with chunk, and next in line
+	readAhead int      // how many chunks the next trip to the disk may bring
 
 	peeked bool
 	record Record
-	after  []byte // chunk's records after record
+	after  []byte // the heads after record's
+
+	checkLimits bool
 }
 
 // NewReader returns a reader positioned at offset. After Peek has found
 // nothing, wake is called once when there is more; it must not block.
 func (l *Log) NewReader(offset uint64, wake func()) *Reader {
 	r := &Reader{log: l, offset: offset, wake: wake}
+	r.Refresh()
 	l.store.mu.Lock()
 	defer l.store.mu.Unlock()
 	l.readers = append(l.readers, r)
@@ -50,6 +59,10 @@ func (r *Reader) Close() {
 	l.readers = slices.Delete(l.readers, at, at+1)
 }
 
+// Refresh has the next Peek hold the log to its retention limits as they stand
+// then. Later records are newer, so once is enough for a run of reads.
+func (r *Reader) Refresh() { r.checkLimits = r.log.retention != nil }
+
 // Peek returns the next record, or nil if there is none yet. The record is valid
 // until the next call that moves the reader.
 func (r *Reader) Peek() (*Record, error) {
@@ -57,23 +70,48 @@ func (r *Reader) Peek() (*Record, error) {
 		if head := r.log.Head(); r.offset < head {
 			r.MoveTo(head)
 		}
-		if r.peeked {
+		if !r.peeked {
+			if err := r.read(); err != nil && r.offset >= r.log.Head() {
+				return nil, r.damaged(err)
+			} else if err == nil && !r.peeked {
+				return nil, nil
+			}
+		} else if !r.checkLimits {
 			return &r.record, nil
+		} else if r.checkLimits = false; r.log.startsOutsideLimits(r.chunk) {
+			if err := r.log.Retain(); err != nil {
+				return nil, err
+			}
 		}
-		found, err := r.read()
-		if err != nil && r.offset < r.log.Head() {
-			continue // it was purged while being read
-		}
-		if err != nil {
-			err = fmt.Errorf("log %d cannot be read at offset %d: %w", r.log.id, r.offset, err)
-			r.log.store.reportDamage(err)
-			return nil, err
-		}
-		if !found {
-			return nil, nil
-		}
-		r.peeked = true
 	}
+}
+
+// LoadBody gives the record that Peek returned its body. It reports false if
+// the message has been removed meanwhile.
+func (r *Reader) LoadBody() (bool, error) {
+	c, record := r.chunk, &r.record
+	var err error
+	switch {
+	case record.Body != nil:
+	case c.sharedBody != nil:
+		record.Body = c.sharedBody
+	case c.bodyID != 0:
+		record.Body, err = r.log.store.readBody(bodyID{c.space(), c.bodyID}, record.BodySize)
+	case c.packed:
+		record.Body, err = r.blocks.body(c.bodies, r.bodyAt, record.BodySize)
+	default:
+		record.Body = c.bodies[r.bodyAt:][:record.BodySize]
+	}
+	if err != nil && r.offset >= r.log.Head() {
+		return false, r.damaged(err)
+	}
+	return err == nil, nil
+}
+
+func (r *Reader) damaged(cause error) error {
+	err := fmt.Errorf("log %d cannot be read at offset %d: %w", r.log.id, r.offset, cause)
+	r.log.store.reportDamage(err)
+	return err
 }
 
 // Chunk describes the chunk of the record that Peek returned.
@@ -82,14 +120,11 @@ func (r *Reader) Chunk() *Extent { return &r.chunk.Extent }
 // Advance moves past the record that Peek returned.
 func (r *Reader) Advance() {
 	r.offset++
-	r.rest, r.peeked = r.after, false
+	r.heads, r.bodyAt, r.peeked = r.after, r.bodyAt+r.record.BodySize, false
 	if r.offset == r.chunk.End() {
 		r.leaveChunk()
 	}
 }
-
-// Offset returns the reader's position.
-func (r *Reader) Offset() uint64 { return r.offset }
 
 // MoveTo puts the reader at offset.
 func (r *Reader) MoveTo(offset uint64) {
@@ -99,48 +134,42 @@ func (r *Reader) MoveTo(offset uint64) {
 	case r.chunk != nil && offset >= r.chunk.First && offset < r.chunk.End():
 		from := r.offset
 		if offset < from {
-			from, r.rest = r.chunk.First, r.chunk.records
+			from, r.heads, r.bodyAt = r.chunk.First, r.chunk.heads, 0
 		}
 		r.skip(offset - from)
 	case offset < r.offset:
 		r.dropChunks()
 	default:
-		r.leaveChunk()
+		if r.leaveChunk(); offset > r.offset+maxChunkMessages {
+			r.readAhead = 0
+		}
 	}
 	r.offset, r.peeked = offset, false
 }
 
-// skip leaves rest empty at a bad record, which the next read then reports.
+// skip leaves heads empty at a bad one, which the next read then reports.
 func (r *Reader) skip(records uint64) {
 	for range records {
-		r.rest, _, _ = cutRecord(r.rest, &r.record.Message, true)
+		var bodySize int
+		r.heads, bodySize, _ = cutHead(r.heads, &r.record.Message)
+		r.bodyAt += bodySize
 	}
 }
 
-func (r *Reader) read() (found bool, err error) {
-	if err := r.enterChunk(); err != nil || r.chunk == nil {
-		return false, err
+// read sets peeked if there is a record.
+func (r *Reader) read() (err error) {
+	if r.chunk == nil {
+		if err := r.enterChunk(); err != nil || r.chunk == nil {
+			return err
+		}
 	}
-	c := r.chunk
-	var bodySize uint64
-	if r.after, bodySize, err = cutRecord(r.rest, &r.record.Message, c.bodyID == 0); err != nil {
-		return false, err
-	}
-	r.record.Offset = r.offset
-	if c.sharedBody != nil {
-		r.record.Body = c.sharedBody
-	} else if c.bodyID != 0 {
-		r.record.Body, err = r.log.store.readBody(bodyID{c.space(), c.bodyID}, bodySize)
-		c.sizeBytes = len(c.records) + int(bodySize)
-	}
-	return err == nil, err
+	r.after, r.record.BodySize, err = cutHead(r.heads, &r.record.Message)
+	r.record.Offset, r.record.Body, r.peeked = r.offset, nil, err == nil
+	return err
 }
 
 // enterChunk leaves r.chunk nil if there is nothing to read.
 func (r *Reader) enterChunk() error {
-	if r.chunk != nil {
-		return nil
-	}
 	for len(r.ahead) > 0 && r.ahead[0].End() <= r.offset {
 		r.takeAhead().release()
 	}
@@ -153,7 +182,7 @@ func (r *Reader) enterChunk() error {
 		return errMissingChunk
 	}
 	r.chunk = r.takeAhead()
-	r.offset, r.rest = max(r.offset, r.chunk.First), r.chunk.records
+	r.offset, r.heads, r.bodyAt = max(r.offset, r.chunk.First), r.chunk.heads, 0
 	r.skip(r.offset - r.chunk.First)
 	return nil
 }
@@ -167,7 +196,8 @@ func (r *Reader) takeAhead() *chunk {
 func (r *Reader) leaveChunk() {
 	if r.chunk != nil {
 		r.chunk.release()
-		r.chunk, r.rest, r.after, r.record = nil, nil, nil, Record{}
+		r.blocks.reset()
+		r.chunk, r.heads, r.after, r.record = nil, nil, nil, Record{}
 	}
 }
 
@@ -176,5 +206,5 @@ func (r *Reader) dropChunks() {
 	for _, c := range r.ahead {
 		c.release()
 	}
-	r.ahead = emptied(r.ahead)
+	r.ahead, r.readAhead = emptied(r.ahead), 0
 }

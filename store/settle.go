@@ -1,19 +1,14 @@
 package store
 
-import (
-	"math"
-	"math/bits"
-)
-
 // The methods in this file remove messages from a log. They are for the log's
 // one owner, which must not call them concurrently.
 
 // Progress records which messages of one chunk are settled.
 type Progress struct {
 	Extent
-	settled   page
+	settled   Page
 	unsettled int
-	unsaved   uint64 // settled since the last Save
+	unsaved   uint64 // settled since it was last applied
 	hasPage   bool   // on disk
 }
 
@@ -35,23 +30,17 @@ func (l *Log) Track(p *Progress, chunk Extent) {
 	*p = Progress{Extent: chunk, unsettled: chunk.Count}
 	if p.settled, p.hasPage = l.restoredPages[chunk.End()-1]; p.hasPage {
 		delete(l.restoredPages, chunk.End()-1)
-		for _, word := range p.settled {
-			p.unsettled -= bits.OnesCount64(word)
-		}
+		p.unsettled -= p.settled.Count()
 	}
 }
 
 // IsSettled reports whether the message at offset is settled.
-func (p *Progress) IsSettled(offset uint64) bool {
-	i := offset - p.First
-	return p.settled[i/64]&(1<<(i%64)) != 0
-}
+func (p *Progress) IsSettled(offset uint64) bool { return p.settled.Has(offset - p.First) }
 
 // Settle marks the unsettled message at offset. It reports whether that is the
-// first change since the last Save.
+// first change since p was last applied.
 func (p *Progress) Settle(offset uint64) (firstChange bool) {
-	i := offset - p.First
-	p.settled[i/64] |= 1 << (i % 64)
+	p.settled.Flip(offset - p.First)
 	p.unsettled--
 	p.unsaved++
 	return p.unsaved == 1
@@ -60,22 +49,26 @@ func (p *Progress) Settle(offset uint64) (firstChange bool) {
 // Unsettled returns how many of the chunk's messages are not settled.
 func (p *Progress) Unsettled() int { return p.unsettled }
 
-// Save stores the changes, soon but without anyone waiting, and deletes the
-// chunks that are now wholly settled. No message before head may be unsettled.
-func (l *Log) Save(changes []*Progress, head uint64) {
-	s := l.store
-	s.mu.Lock()
-	defer s.mu.Unlock()
+// Settlement is the Change that stores progress, and deletes the chunks that are
+// now wholly settled.
+type Settlement struct {
+	Log     *Log
+	Changed []*Progress
+	Head    uint64 // no message before it is unsettled
+}
+
+func (change *Settlement) apply(s *Store) (durable bool) {
+	l := change.Log
 	if l.dropped {
-		return
+		return false
 	}
-	l.setHead(head)
-	for _, p := range changes {
+	l.setHead(change.Head)
+	for _, p := range change.Changed {
 		id := pageID{l.id, p.End() - 1}
 		if p.Durable {
 			l.state.live -= p.unsaved
 			s.change(l)
-			s.commitLazily()
+			durable = true
 		}
 		p.unsaved = 0
 		if p.unsettled == 0 {
@@ -85,6 +78,7 @@ func (l *Log) Save(changes []*Progress, head uint64) {
 			s.open.pages[id], p.hasPage = p.settled, true
 		}
 	}
+	return durable
 }
 
 func (l *Log) release(p *Progress) {
@@ -118,7 +112,7 @@ func (l *Log) SetDeliveredMark(mark uint64) Ticket {
 	s := l.store
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if l.dropped || l.state.deliveredMark == mark {
+	if l.dropped {
 		return 0
 	}
 	l.state.deliveredMark = mark
@@ -137,7 +131,10 @@ func (l *Log) Purge(from, unsettledBefore uint64) (end uint64, ticket Ticket) {
 	if l.dropped {
 		return end, 0
 	}
-	l.cut(from, end)
+	if l.needsNewCommit() {
+		s.closeOpenCommit()
+	}
+	l.cut(max(from, l.state.head), end)
 	l.restoredPages = nil
 	if from <= l.state.head {
 		l.setHead(end)
@@ -151,35 +148,4 @@ func (l *Log) Purge(from, unsettledBefore uint64) (end uint64, ticket Ticket) {
 	}
 	s.change(l)
 	return end, s.hurry()
-}
-
-// drop deletes the whole log. Its readers find nothing more.
-func (l *Log) drop() {
-	l.cut(l.state.head, math.MaxUint64)
-	l.setHead(math.MaxUint64)
-	l.dropped = true
-	if l.kind != TransientLog {
-		l.store.change(l)
-	}
-}
-
-// cut must be the first part of its operation, as it may start a new commit:
-// the committer finds the keys to delete in what earlier commits wrote.
-func (l *Log) cut(from, to uint64) {
-	s := l.store
-	if l.changedIn == s.open.ticket || l.spilled {
-		s.closeOpenCommit()
-	}
-	l.evict(l.residentFrom(from), l.residentFrom(max(from, to)))
-	if from >= min(to, l.state.end) {
-		return
-	}
-	l.freeDiskBytes(l.state.diskBytes)
-	if l.kind != TransientLog {
-		s.open.cuts = append(s.open.cuts, cut{durableSpace, l.id, from, to})
-	}
-	if l.spilled {
-		s.open.cuts = append(s.open.cuts, cut{spillSpace, l.id, from, to})
-		s.commitLazily()
-	}
 }

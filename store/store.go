@@ -54,11 +54,12 @@ type Store struct {
 	// mu puts all changes in order. It also guards every Log, and is never held
 	// across I/O or a call out of this package.
 	mu           sync.Mutex
-	nextID       uint64    // for logs and large bodies
-	open         *commit   // taking changes
-	full         []*commit // closed and waiting for the committer, oldest first
-	unfinished   []*commit // closed and not done, oldest first
-	backlogBytes int       // in all commits that are not done
+	nextID       uint64            // for logs and large bodies
+	open         *commit           // taking changes
+	full         []*commit         // closed and waiting for the committer, oldest first
+	unfinished   []*commit         // closed and not done, oldest first
+	backlogBytes int               // in all commits that are not done
+	limited      map[*Log]struct{} // the streams with retention
 	lazyTimer    *time.Timer
 	transient    residents // chunks that exist only in memory
 	cached       residents // chunks that are also on disk
@@ -78,7 +79,7 @@ func Open(options Options) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{dir: dir, logger: options.Logger, failed: make(chan struct{})}
+	s := &Store{dir: dir, logger: options.Logger, failed: make(chan struct{}), limited: map[*Log]struct{}{}}
 	s.work.L, s.progress.L = &s.mu, &s.mu
 	s.transient.budget, s.cached.budget = options.TransientBytes, cacheBytes
 	if s.db, err = pebble.Open(dir.databasePath(), s.pebbleOptions()); err == nil {
@@ -97,6 +98,7 @@ func Open(options Options) (*Store, error) {
 	ctx, stop := context.WithCancel(context.Background())
 	s.stop = stop
 	s.maintaining.Go(func() { s.every(ctx, noteSyncedInterval, s.noteSynced) })
+	s.maintaining.Go(func() { s.every(ctx, retainInterval, s.retainAll) })
 	s.maintaining.Go(func() { s.every(ctx, reclaimInterval, s.reclaim) })
 	return s, nil
 }
@@ -116,7 +118,7 @@ func (s *Store) resume() error {
 	s.deadBytes.Store(int64(last.deadBytes))
 	s.open = newCommit(Ticket(last.number + 1))
 
-	spills := keyRange{[]byte{byte(spillSpace)}, []byte{byte(spillSpace) + 1}}
+	spills := prefixRange([]byte{byte(spillSpace)})
 	orphans := keyRange{numberedKey(durableSpace, bodyKind, last.nextID, 0), []byte{byte(durableSpace), byte(bodyKind) + 1}}
 	return errors.Join(s.dropLeftovers(spills), s.dropLeftovers(orphans))
 }
@@ -169,14 +171,14 @@ func (s *Store) reportDamage(damage error) {
 // Close commits what is pending and closes the directory. No Reader may be in
 // use.
 func (s *Store) Close() error {
+	s.stop()
+	s.maintaining.Wait()
 	s.mu.Lock()
 	s.closing = true
 	s.work.Signal()
 	s.mu.Unlock()
 	s.committing.Wait()
 	s.lazyTimer.Stop()
-	s.stop()
-	s.maintaining.Wait()
 
 	s.mu.Lock()
 	failure := s.err

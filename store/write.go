@@ -62,6 +62,7 @@ func (w *commitWriter) addChanges(c *commit) {
 		w.addCut(cut)
 	}
 	w.addBodyRecords()
+	w.addBookmarks(c)
 	for i := range c.logs {
 		changed := &c.logs[i]
 		if key := numberedKey(metaSpace, logKind, changed.log.id, 0); changed.dropped {
@@ -80,6 +81,23 @@ func (w *commitWriter) addChanges(c *commit) {
 	if c.durable {
 		last := commitRecord{number: uint64(c.ticket), nextID: c.nextID, deadBytes: uint64(w.store.deadBytes.Load())}
 		w.setRecord(commitKey, last.fields())
+	}
+}
+
+// addBookmarks deletes first, as one commit may drop a name and use it again.
+func (w *commitWriter) addBookmarks(c *commit) {
+	for _, prefix := range c.dropped {
+		w.deleteRange(prefixRange(prefix))
+	}
+	for bookmark, place := range c.places {
+		w.setRecord(bookmark.key, place.fields())
+	}
+	for id, page := range c.bookmarkPages {
+		if page == (Page{}) {
+			w.delete(id.key())
+		} else {
+			w.setRecord(id.key(), page.fields())
+		}
 	}
 }
 
@@ -108,10 +126,7 @@ func (w *commitWriter) addCut(c cut) {
 	references := numberedRange(c.space, referenceKind, c.log, c.from, c.to)
 	w.check(w.store.scan(references, func(it *pebble.Iterator) (bool, error) {
 		body := bodyID{space: c.space}
-		value, err := it.ValueAndErr()
-		if err == nil {
-			err = record{&body.id}.decode(value)
-		}
+		err := decodeCurrent(it, record{&body.id})
 		if err == nil {
 			w.releaseBody(body)
 		}

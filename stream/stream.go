@@ -1,67 +1,101 @@
-// Package stream is an append-only log that any number of consumers read, each
-// from a position of its own. Reading removes nothing.
+// Package stream is an append-only log that any number of consumers and groups
+// read, each from a place of its own. Reading removes nothing; retention does.
 package stream
 
 import (
+	"errors"
 	"sync"
+	"sync/atomic"
 
+	"github.com/sluicemq/sluice/internal/wire"
 	"github.com/sluicemq/sluice/queue"
 	"github.com/sluicemq/sluice/store"
 )
 
-// maxTries stops a message that a consumer keeps returning from holding it up
-// for ever. The message stays in the stream.
-const maxTries = 20
+// The arguments that limit what a stream keeps.
+const (
+	MaxAgeName    = "x-max-age"
+	MaxLengthName = "x-max-length"
+	MaxBytesName  = "x-max-length-bytes"
+)
+
+// SkippedName is the header that says how many messages a reader has missed.
+const SkippedName = "x-stream-skipped"
 
 // Stream is safe for concurrent use.
 type Stream struct {
-	log *store.Log
+	log    *store.Log
+	onSkip func(reader string, messages uint64)
 
-	mu        sync.Mutex
+	skipped, startsTooEarly atomic.Uint64
+
+	mu        sync.Mutex // taken before a queue's lock
 	closed    bool
-	followers map[*queue.Queue]struct{}
+	followers map[*queue.Queue]struct{} // of the live consumers
+	positions map[string]*position
 }
 
-// New returns the stream that a log of kind store.StreamLog holds.
-func New(log *store.Log) *Stream { return &Stream{log: log} }
+// ParseLimits reads a stream's retention arguments.
+func ParseLimits(arguments wire.Table) (store.Limits, error) {
+	limits := store.Unlimited()
+	var ageErr, lengthErr, bytesErr error
+	limits.Age, ageErr = arguments.Interval(MaxAgeName, limits.Age)
+	limits.Messages, lengthErr = arguments.Count(MaxLengthName, limits.Messages, 0, limits.Messages)
+	limits.BodyBytes, bytesErr = arguments.Count(MaxBytesName, limits.BodyBytes, 0, limits.BodyBytes)
+	return limits, errors.Join(ageErr, lengthErr, bytesErr)
+}
+
+// New returns the stream that a log of kind store.StreamLog holds, with the
+// positions stored in it. onSkip hears of each reader that loses messages to
+// retention or a purge, and must not call back.
+func New(log *store.Log, limits store.Limits, positions []*store.Bookmark, onSkip func(reader string, messages uint64)) *Stream {
+	log.SetLimits(limits)
+	s := &Stream{log: log, onSkip: onSkip, followers: map[*queue.Queue]struct{}{}, positions: map[string]*position{}}
+	for _, bookmark := range positions {
+		s.positions[bookmark.Name] = &position{bookmark: bookmark}
+	}
+	return s
+}
 
 // Len returns how many messages can be read.
 func (s *Stream) Len() uint64 {
+	_ = s.log.Retain() // a log that cannot be read has raised the store's alarm
 	head := s.log.Head()
 	return max(s.log.End(), head) - head
 }
 
-// Subscribe adds a consumer, which is offered nothing until it resumes.
-func (s *Stream) Subscribe(sink queue.Sink, start Start) (*queue.Consumer, error) {
-	offset, err := start(s.log)
-	if err != nil {
-		return nil, err
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.closed {
-		return nil, queue.ErrClosed
-	}
-	follower := queue.Follow(s.log, offset, maxTries)
-	if s.followers == nil {
-		s.followers = map[*queue.Queue]struct{}{}
-	}
-	s.followers[follower] = struct{}{}
-	return follower.Subscribe(sink, false)
+// Counts is what readers have lost since the broker started.
+type Counts struct {
+	Skipped        uint64 // messages dropped before a reader came to them
+	StartsTooEarly uint64 // readers that asked for an offset already dropped
 }
 
-// Unsubscribe ends a consumer and forgets its position.
-func (s *Stream) Unsubscribe(c *queue.Consumer) {
-	follower := c.Queue()
-	follower.Unsubscribe(c)
-	follower.Close()
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	delete(s.followers, follower)
+// Counts returns the stream's counts.
+func (s *Stream) Counts() Counts { return Counts{s.skipped.Load(), s.startsTooEarly.Load()} }
+
+func (s *Stream) noteSkips(reader string) func(uint64) {
+	return func(messages uint64) {
+		s.skipped.Add(messages)
+		s.onSkip(reader, messages)
+	}
+}
+
+// Locate returns the offset that start names, or the oldest if that is gone.
+func (s *Stream) Locate(start Start) (uint64, error) {
+	if err := s.log.Retain(); err != nil {
+		return 0, err
+	}
+	head := s.log.Head()
+	offset, err := start(s.log)
+	if err == nil && offset < head {
+		s.startsTooEarly.Add(1)
+	}
+	return max(offset, head), err
 }
 
 // Purge deletes every message and counts them. Numbering carries on.
 func (s *Stream) Purge() (uint64, store.Ticket) {
+	_ = s.log.Retain() // only the count depends on it
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.closed {
@@ -72,7 +106,7 @@ func (s *Stream) Purge() (uint64, store.Ticket) {
 	return end - head, ticket
 }
 
-// Close cancels the consumers.
+// Close cancels the consumers. Groups are closed by whoever opened them.
 func (s *Stream) Close() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -80,5 +114,5 @@ func (s *Stream) Close() {
 	for follower := range s.followers {
 		follower.Close()
 	}
-	s.followers = nil
+	s.followers, s.positions = nil, nil
 }

@@ -14,7 +14,6 @@ import (
 func TestUnsupportedArguments(t *testing.T) {
 	t.Parallel()
 	sluiceOnly(t, "RabbitMQ has these features, or ignores them")
-	onStream := func(args amqp.Table) func(*client) error { return declaring(streamArgs(args)) }
 	onExchange := func(args amqp.Table) func(*client) error {
 		return func(c *client) error { return errorOf(c.tryExchange("direct", args)) }
 	}
@@ -33,19 +32,13 @@ func TestUnsupportedArguments(t *testing.T) {
 		args  []argument
 	}{
 		{"queue", declaring, []argument{
-			{"x-max-length", 10}, {"x-max-length-bytes", 1000}, {"x-max-age", "1h"}, {"x-message-ttl", 1000}, {"x-expires", 60_000},
+			{"x-max-length", 10}, {"x-max-length-bytes", 1000}, {"x-message-ttl", 1000}, {"x-expires", 60_000},
 			{"x-dead-letter-exchange", "dead"}, {"x-dead-letter-routing-key", "dead"}, {"x-overflow", "reject-publish"},
 			{"x-max-priority", 5}, {"x-single-active-consumer", true}, {"x-delivery-limit", 3},
 			{"x-delayed-retry-type", "all"}, {"x-delayed-retry-min", 100}, {"x-delayed-retry-max", 1000},
-			{"x-message-deduplication", true}, {"x-source-stream", "orders"}, {"x-order-by", "routing-key"},
 		}},
-		{"stream", onStream, []argument{{"x-max-age", "7D"}, {"x-max-length", 10}, {"x-max-length-bytes", 1000}, {"x-message-deduplication", true}}},
-		{"exchange", onExchange, []argument{{"x-delayed-exchange", true}, {"x-delayed-type", "direct"}, {"x-message-deduplication", true}}},
+		{"exchange", onExchange, []argument{{"x-delayed-exchange", true}, {"x-delayed-type", "direct"}}},
 		{"consumer", onConsumer, []argument{{"x-priority", 1}, {"x-priority", -1}}},
-		{"stream consumer", readingStream, []argument{
-			{"x-stream-filter", "eu"}, {"x-stream-topic", "order.#"},
-			{"x-stream-automatic-offset-tracking", true}, {"x-stream-automatic-offset-tracking", "true"},
-		}},
 		{"header", onMessage, []argument{{"CC", []any{"other"}}, {"BCC", []any{"other"}}}},
 	} {
 		for _, arg := range group.args {
@@ -71,9 +64,6 @@ func TestUnsupportedFeatures(t *testing.T) {
 		{"consuming direct replies", precondition(directReplyTo).unlikeRabbitMQ(supported), func(c *client) error {
 			return errorOf(c.tryConsume(directReplyTo, consumeOptions{autoAck: true}))
 		}},
-		{"tx.select", notImplemented.unlikeRabbitMQ(supported), (*client).Tx},
-		{"tx.commit", notImplemented.unlikeRabbitMQ(supported), (*client).TxCommit},
-		{"tx.rollback", notImplemented.unlikeRabbitMQ(supported), (*client).TxRollback},
 		{"immediate", notImplemented, func(c *client) error { return c.Publish("", c.queue(), false, true, text("")) }},
 		{"pausing the flow", notImplemented, func(c *client) error { return c.Flow(false) }},
 	})

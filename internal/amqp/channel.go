@@ -16,7 +16,8 @@ type channel struct {
 	closing     bool // we have sent channel.close and await the answer
 	incoming    partialPublish
 	confirming  bool
-	publishes   uint64       // since confirm.select
+	tx          *transaction // nil until tx.select; set under out.mu
+	sequence    uint64       // publishes since confirm.select, or commits since tx.select
 	ticket      store.Ticket // covers every publish that has been flushed
 	inPublished bool
 	lastQueue   string // the last declared, which an empty queue name stands for
@@ -24,9 +25,9 @@ type channel struct {
 	getter      *consumer
 
 	// Guarded by out.mu.
-	stopped        bool // takes no more deliveries
-	released       bool // sends nothing more
-	confirmed      uint64
+	stopped        bool   // takes no more deliveries
+	released       bool   // sends nothing more
+	confirmed      uint64 // of sequence
 	consumers      map[string]*consumer
 	lastTag        uint64
 	unacked        unackedList
@@ -55,6 +56,9 @@ func (ch *channel) handleFrame(frame *wire.Frame) error {
 	if err != nil {
 		return err
 	}
+	if _, commits := method.(*wire.TxCommit); commits {
+		return ch.commit()
+	}
 	if err := ch.conn.catchUp(ch); err != nil {
 		return err
 	}
@@ -79,8 +83,15 @@ func (ch *channel) handleMethod(method wire.Method) error {
 	case *wire.AccessRequest:
 		return ch.reply(false, &wire.AccessRequestOk{Ticket: 1}, nil)
 	case *wire.ConfirmSelect:
+		if ch.tx != nil {
+			return wire.Errorf(wire.PreconditionFailed, "cannot switch from tx to confirm mode")
+		}
 		ch.confirming = true
 		return ch.reply(m.NoWait, &wire.ConfirmSelectOk{}, nil)
+	case *wire.TxSelect:
+		return ch.reply(false, &wire.TxSelectOk{}, ch.selectTransactions())
+	case *wire.TxRollback:
+		return ch.reply(false, &wire.TxRollbackOk{}, ch.rollback())
 	case *wire.BasicQos:
 		return ch.setPrefetch(m)
 	case *wire.BasicConsume:
@@ -151,7 +162,9 @@ func (ch *channel) release() {
 	for _, c := range consumers {
 		ch.conn.vhost.Cancel(c.subscription)
 	}
-	ch.requeueAll()
+	_ = ch.rollback() // fails only outside a transaction
+	ch.settle(0, true, true, nil)
+	ch.conn.submitSettlements()
 }
 
 func (ch *channel) forget() {

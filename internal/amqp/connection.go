@@ -38,6 +38,8 @@ type connection struct {
 	ticket    store.Ticket // covers every publish that has been flushed
 	borrower  *channel     // its half-read publish points into the read buffer
 	settling  []*consumer  // those with acknowledgements since the last flush
+
+	transactionBytes int // in the open transactions of all channels
 }
 
 func newConnection(options *Options, socket net.Conn) *connection {
@@ -201,6 +203,6 @@ func (c *connection) catchUp(ch *channel) error {
 	if err := c.vhost.Store().Wait(c.ticket); err != nil {
 		return err
 	}
-	ch.Committed(ch.publishes)
+	ch.Committed(ch.sequence)
 	return nil
 }

@@ -6,7 +6,6 @@ import (
 	"github.com/sluicemq/sluice/internal/vhost"
 	"github.com/sluicemq/sluice/internal/wire"
 	"github.com/sluicemq/sluice/queue"
-	"github.com/sluicemq/sluice/store"
 )
 
 func (ch *channel) setPrefetch(m *wire.BasicQos) error {
@@ -46,13 +45,13 @@ func (ch *channel) consume(m *wire.BasicConsume) error {
 
 	c := &consumer{channel: ch, tag: []byte(tag), autoAck: m.NoAck, prefetch: ch.prefetch}
 	c.subscription, err = ch.conn.vhost.Consume(&ch.conn.owner, vhost.ConsumerSpec{
-		Queue: name, AutoAck: m.NoAck, Exclusive: m.Exclusive, Arguments: m.Arguments,
+		Queue: name, Tag: m.ConsumerTag, AutoAck: m.NoAck, Exclusive: m.Exclusive, Arguments: m.Arguments,
 		OwnPrefetch: ch.prefetch > 0, SharedPrefetch: shared,
 	}, c)
 	if err != nil {
 		return err
 	}
-	c.queue, c.onStream = c.subscription.Queue(), c.subscription.OnStream()
+	c.queue = c.subscription.Queue()
 
 	o.mu.Lock()
 	if ch.consumers == nil {
@@ -87,19 +86,21 @@ func (ch *channel) get(m *wire.BasicGet) error {
 		return err
 	}
 	o := ch.out
-	receive := func(from *queue.Queue, record *store.Record, redelivered bool, left uint64) {
+	receive := func(from *queue.Queue, d *queue.Delivery, left uint64) {
 		o.mu.Lock()
 		defer o.mu.Unlock()
 		if ch.lastTag++; !m.NoAck {
 			if ch.getter == nil || ch.getter.queue != from {
 				ch.getter = &consumer{channel: ch, queue: from}
 			}
-			ch.unacked.add(delivery{tag: ch.lastTag, offset: record.Offset, consumer: ch.getter})
+			ch.unacked.add(delivery{tag: ch.lastTag, receipt: d.Receipt, consumer: ch.getter})
 		}
+		content := d.Message
+		content.Properties = o.buffer().propertiesOf(d)
 		o.sendLocked(ch.id, &wire.BasicGetOk{
-			DeliveryTag: ch.lastTag, Redelivered: redelivered,
-			Exchange: string(record.Exchange), RoutingKey: string(record.RoutingKey), MessageCount: wireCount(left),
-		}, &record.Message)
+			DeliveryTag: ch.lastTag, Redelivered: d.Redelivered,
+			Exchange: string(d.Exchange), RoutingKey: string(d.RoutingKey), MessageCount: wireCount(left),
+		}, &content)
 	}
 	found, err := ch.conn.vhost.Get(&ch.conn.owner, name, m.NoAck, receive)
 	// One read can hold thousands of gets.

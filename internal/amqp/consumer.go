@@ -6,7 +6,6 @@ import (
 	"github.com/sluicemq/sluice/internal/vhost"
 	"github.com/sluicemq/sluice/internal/wire"
 	"github.com/sluicemq/sluice/queue"
-	"github.com/sluicemq/sluice/store"
 	"github.com/sluicemq/sluice/stream"
 )
 
@@ -22,7 +21,6 @@ type consumer struct {
 	queue        *queue.Queue
 	tag          []byte
 	autoAck      bool
-	onStream     bool
 	prefetch     int
 
 	// Guarded by channel.out.mu.
@@ -30,14 +28,13 @@ type consumer struct {
 	stalled, overdue bool // in output.stalled; just out of it
 	starved          bool // in channel.starved
 	queueDeleted     bool
-	properties       wire.Properties // scratch
 
-	// The connection's reader only: offsets since the last flush.
-	settled, returned []uint64
+	// The connection's reader only: answers since the last flush.
+	settled, returned []queue.Receipt
 }
 
 // Offer implements queue.Sink.
-func (c *consumer) Offer(record *store.Record, redelivered bool) bool {
+func (c *consumer) Offer(d *queue.Delivery) bool {
 	ch := c.channel
 	o := ch.out
 	o.mu.Lock()
@@ -46,23 +43,34 @@ func (c *consumer) Offer(record *store.Record, redelivered bool) bool {
 		return false
 	}
 	if ch.lastTag++; !c.autoAck {
-		ch.unacked.add(delivery{tag: ch.lastTag, offset: record.Offset, consumer: c})
+		ch.unacked.add(delivery{tag: ch.lastTag, receipt: d.Receipt, consumer: c})
 		ch.sharedUnacked++
 		c.unacked++
 	}
-	properties := record.Properties
-	if c.onStream {
-		c.properties = properties.AppendWithIntHeader(c.properties[:0], stream.OffsetName, int64(record.Offset))
-		properties = c.properties
-	}
 	method := wire.BasicDeliver{
-		ConsumerTag: c.tag, DeliveryTag: ch.lastTag, Redelivered: redelivered,
-		Exchange: record.Exchange, RoutingKey: record.RoutingKey,
+		ConsumerTag: c.tag, DeliveryTag: ch.lastTag, Redelivered: d.Redelivered,
+		Exchange: d.Exchange, RoutingKey: d.RoutingKey,
 	}
 	f := o.buffer()
 	f.bytes = method.Append(f.bytes, ch.id)
-	f.addContent(ch.id, properties, &record.Message, o.frameMax)
+	f.addContent(ch.id, f.propertiesOf(d), &d.Message, o.frameMax)
 	return true
+}
+
+// streamHeaders are the broker's to set, so a publisher's own are removed.
+var streamHeaders = []string{stream.OffsetName, stream.SkippedName}
+
+// propertiesOf returns the properties that a consumer sees, valid until the next call.
+func (f *frames) propertiesOf(d *queue.Delivery) wire.Properties {
+	if !d.FromStream {
+		return d.Properties
+	}
+	f.headers = f.headers[:0].AppendInt(stream.OffsetName, int64(d.Offset))
+	if d.Skipped > 0 {
+		f.headers = f.headers.AppendInt(stream.SkippedName, int64(d.Skipped))
+	}
+	f.properties = d.Properties.AppendWithHeaders(f.properties[:0], streamHeaders, f.headers)
+	return f.properties
 }
 
 // hasRoom, when it says no, puts the consumer where it will be resumed from.

@@ -43,6 +43,9 @@ type frames struct {
 	bytes        []byte
 	splices      []splice
 	splicedBytes int
+
+	headers    wire.RawTable   // scratch
+	properties wire.Properties // scratch
 }
 
 type splice struct {
@@ -150,7 +153,7 @@ func (o *output) writeAll() {
 		// After a failed write the reader finds the connection dead by itself.
 		broken = broken || f.writeTo(o.socket) != nil
 		clear(f.splices)
-		*f = frames{bytes: f.bytes[:0], splices: f.splices[:0]}
+		f.bytes, f.splices, f.splicedBytes = f.bytes[:0], f.splices[:0], 0
 		framesPool.Put(f)
 
 		o.mu.Lock()

@@ -110,6 +110,9 @@ func (in *partialPublish) addBody(payload []byte) error {
 }
 
 func (ch *channel) publish(m *message.Message, mandatory bool) error {
+	if ch.tx != nil {
+		return ch.publishInTransaction(m, mandatory)
+	}
 	c := ch.conn
 	routed, err := c.publisher.Publish(m, &ch.ticket)
 	if err != nil {
@@ -117,12 +120,10 @@ func (ch *channel) publish(m *message.Message, mandatory bool) error {
 	}
 	if mandatory && !routed {
 		// This goes out now, so it is ahead of the confirm that covers it.
-		ch.out.send(ch.id, &wire.BasicReturn{
-			Code: wire.NoRoute, Text: wire.NoRoute.String(), Exchange: string(m.Exchange), RoutingKey: string(m.RoutingKey),
-		}, m)
+		ch.sendReturn(m)
 	}
 	if ch.confirming {
-		ch.publishes++
+		ch.sequence++
 	}
 	if !ch.inPublished {
 		ch.inPublished = true
@@ -134,30 +135,47 @@ func (ch *channel) publish(m *message.Message, mandatory bool) error {
 	return nil
 }
 
+func (ch *channel) sendReturn(m *message.Message) {
+	ch.out.send(ch.id, &wire.BasicReturn{
+		Code: wire.NoRoute, Text: wire.NoRoute.String(), Exchange: string(m.Exchange), RoutingKey: string(m.RoutingKey),
+	}, m)
+}
+
 func (c *connection) submitPublishes() {
-	c.publisher.Submit()
+	c.publisher.Submit(nil)
 	for i, ch := range c.published {
 		ch.inPublished, c.published[i] = false, nil
-		c.ticket = max(c.ticket, ch.ticket)
-		if ch.confirming && !c.vhost.Store().Notify(ch.ticket, ch, ch.publishes) {
-			ch.Committed(ch.publishes)
-		}
+		ch.confirmWhenSafe()
 	}
 	c.published = c.published[:0]
 }
 
+func (ch *channel) confirmWhenSafe() {
+	c := ch.conn
+	c.ticket = max(c.ticket, ch.ticket)
+	if ch.sequence > 0 && !c.vhost.Store().Notify(ch.ticket, ch, ch.sequence) {
+		ch.Committed(ch.sequence)
+	}
+}
+
 // Committed implements store.Waiter: it confirms the channel's first so many
-// publishes, in one frame. A channel's ticket only rises, so when one publish is
-// safe all before it are.
-func (ch *channel) Committed(publishes uint64) {
+// publishes, in one frame, or answers its first so many commits. A channel's
+// ticket only rises, so when one is safe all before it are.
+func (ch *channel) Committed(sequence uint64) {
 	o := ch.out
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if publishes <= ch.confirmed || ch.released {
+	if sequence <= ch.confirmed || ch.released {
 		return
 	}
-	ack := wire.Settlement{Method: wire.BasicAckID, DeliveryTag: publishes, Multiple: publishes > ch.confirmed+1}
-	ch.confirmed = publishes
+	if ch.tx != nil {
+		for ; ch.confirmed < sequence; ch.confirmed++ {
+			o.sendLocked(ch.id, &wire.TxCommitOk{}, nil)
+		}
+		return
+	}
+	ack := wire.Settlement{Method: wire.BasicAckID, DeliveryTag: sequence, Multiple: sequence > ch.confirmed+1}
+	ch.confirmed = sequence
 	before, f := o.pendingBytes(), o.buffer()
 	f.bytes = ack.Append(f.bytes, ch.id)
 	o.replied(before)

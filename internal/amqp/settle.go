@@ -1,9 +1,12 @@
 package amqp
 
-import "github.com/sluicemq/sluice/internal/wire"
+import (
+	"github.com/sluicemq/sluice/internal/wire"
+	"github.com/sluicemq/sluice/queue"
+)
 
-// maxKeptOffsets bounds the scratch memory that a consumer keeps between reads.
-const maxKeptOffsets = 4096
+// maxKeptReceipts bounds the scratch memory that a consumer keeps between reads.
+const maxKeptReceipts = 4096
 
 func isSettlement(id wire.MethodID) bool {
 	return id == wire.BasicAckID || id == wire.BasicNackID || id == wire.BasicRejectID
@@ -14,30 +17,27 @@ func (ch *channel) handleSettlement(id wire.MethodID, args []byte) error {
 	if err := m.Parse(id, args); err != nil {
 		return err
 	}
-	if !ch.settle(m.DeliveryTag, m.Multiple, m.Requeue) {
+	if !ch.settle(m.DeliveryTag, m.Multiple, m.Requeue, ch.tx) {
 		return wire.Errorf(wire.PreconditionFailed, "unknown delivery tag %d", m.DeliveryTag)
 	}
 	return nil
 }
 
-// settle notes the deliveries for the next flush. Tag 0 with multiple is all.
-func (ch *channel) settle(tag uint64, multiple, requeue bool) (known bool) {
+// settle notes the deliveries for the next flush, or for the commit of tx if that
+// is not nil. Tag 0 with multiple is all of them.
+func (ch *channel) settle(tag uint64, multiple, requeue bool, tx *transaction) (known bool) {
 	ch.out.mu.Lock()
 	defer ch.out.mu.Unlock()
 	deliveries, known := ch.unacked.find(tag, multiple)
 	for i := range deliveries {
 		d := &deliveries[i]
-		c := d.consumer
-		if c == nil {
+		if d.consumer == nil {
 			continue
 		}
-		if len(c.settled)+len(c.returned) == 0 {
-			ch.conn.settling = append(ch.conn.settling, c)
-		}
-		if requeue {
-			c.returned = append(c.returned, d.offset)
+		if tx == nil {
+			ch.conn.noteAnswer(d, requeue)
 		} else {
-			c.settled = append(c.settled, d.offset)
+			tx.answers = append(tx.answers, answer{*d, requeue})
 		}
 		ch.unacked.remove(d)
 	}
@@ -45,13 +45,31 @@ func (ch *channel) settle(tag uint64, multiple, requeue bool) (known bool) {
 	return known
 }
 
-// submitSettlements frees prefetch room only after the requeues are in place,
-// so that the room goes to them and not to newer messages.
+func (c *connection) noteAnswer(d *delivery, requeue bool) {
+	consumer := d.consumer
+	if len(consumer.settled)+len(consumer.returned) == 0 {
+		c.settling = append(c.settling, consumer)
+	}
+	if requeue {
+		consumer.returned = append(consumer.returned, d.receipt)
+	} else {
+		consumer.settled = append(consumer.settled, d.receipt)
+	}
+}
+
 func (c *connection) submitSettlements() {
 	for _, consumer := range c.settling {
 		if len(consumer.settled) > 0 {
 			consumer.queue.Settle(consumer.settled)
 		}
+	}
+	c.finishSettlements()
+}
+
+// finishSettlements frees prefetch room only after the requeues are in place, so
+// that the room goes to them and not to newer messages.
+func (c *connection) finishSettlements() {
+	for _, consumer := range c.settling {
 		if len(consumer.returned) > 0 {
 			consumer.queue.Requeue(consumer.returned)
 		}
@@ -65,11 +83,11 @@ func (c *connection) submitSettlements() {
 	c.settling = c.settling[:0]
 }
 
-func reusable(offsets []uint64) []uint64 {
-	if cap(offsets) > maxKeptOffsets {
+func reusable(receipts []queue.Receipt) []queue.Receipt {
+	if cap(receipts) > maxKeptReceipts {
 		return nil
 	}
-	return offsets[:0]
+	return receipts[:0]
 }
 
 func (c *consumer) makeRoom(messages int) {
@@ -103,11 +121,6 @@ func (ch *channel) recoverUnacked(requeue bool) error {
 		return wire.Errorf(wire.NotImplemented, "requeue=false")
 	}
 	// The next flush requeues them, so that recover-ok is ahead of the redeliveries.
-	ch.settle(0, true, true)
+	ch.settle(0, true, true, nil)
 	return nil
-}
-
-func (ch *channel) requeueAll() {
-	ch.settle(0, true, true)
-	ch.conn.submitSettlements()
 }

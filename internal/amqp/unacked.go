@@ -3,12 +3,15 @@ package amqp
 import (
 	"cmp"
 	"slices"
+
+	"github.com/sluicemq/sluice/queue"
 )
 
 // delivery is a message that awaits the client's answer.
 type delivery struct {
-	tag, offset uint64
-	consumer    *consumer // nil once answered
+	tag      uint64
+	receipt  queue.Receipt
+	consumer *consumer // nil once answered
 }
 
 // unackedList is a channel's deliveries in tag order. An answered one leaves a
@@ -54,9 +57,24 @@ func (u *unackedList) tidy() {
 	for u.first < len(u.deliveries) && u.deliveries[u.first].consumer == nil {
 		u.first++
 	}
-	if u.holes <= len(u.deliveries)/2 {
+	if u.holes > len(u.deliveries)/2 {
+		u.closeHoles()
+	}
+}
+
+// restore puts back deliveries whose answers were rolled back.
+func (u *unackedList) restore(answers []answer) {
+	if len(answers) == 0 {
 		return
 	}
+	u.closeHoles()
+	for _, a := range answers {
+		u.add(a.delivery)
+	}
+	slices.SortFunc(u.deliveries, func(a, b delivery) int { return cmp.Compare(a.tag, b.tag) })
+}
+
+func (u *unackedList) closeHoles() {
 	u.deliveries = slices.DeleteFunc(u.deliveries, func(d delivery) bool { return d.consumer == nil })
 	u.first, u.holes = 0, 0
 	if len(u.deliveries) == 0 && cap(u.deliveries) > maxIdleDeliveries {

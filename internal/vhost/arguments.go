@@ -1,10 +1,14 @@
 package vhost
 
 import (
-	"fmt"
+	"errors"
 	"slices"
+	"strings"
 
+	"github.com/sluicemq/sluice/internal/message"
 	"github.com/sluicemq/sluice/internal/wire"
+	"github.com/sluicemq/sluice/queue"
+	"github.com/sluicemq/sluice/store"
 	"github.com/sluicemq/sluice/stream"
 )
 
@@ -14,49 +18,71 @@ const (
 	quorumType        = "quorum"
 	streamType        = "stream"
 
+	sourceArgument   = "x-source-stream"
+	orderArgument    = "x-order-by"
+	priorityArgument = "x-priority"
+
 	alternateArgument = "alternate-exchange"
 	// LavinMQ's name for it, which wins there.
 	prefixedAlternateArgument = "x-alternate-exchange"
 )
 
-// inertArguments tune how RabbitMQ stores or places a queue. They change nothing
-// that a client can see, so they are accepted, and compared on a redeclare.
-var inertArguments = []string{
-	"x-queue-mode", "x-queue-version", "x-max-in-memory-length", "x-max-in-memory-bytes",
-	"x-stream-max-segment-size-bytes", "x-stream-filter-size-bytes",
-	"x-initial-cluster-size", "x-quorum-initial-group-size", "x-queue-leader-locator",
-}
-
-// queueOnlyArguments make no sense for a stream.
-var queueOnlyArguments = []string{
-	"x-dead-letter-exchange", "x-dead-letter-routing-key", "x-expires", "x-delivery-limit",
-	"x-overflow", "x-single-active-consumer", "x-max-priority",
-}
+var (
+	// inertArguments tune how RabbitMQ stores or places a queue. They change nothing
+	// that a client can see, so they are accepted, and compared on a redeclare.
+	inertArguments = []string{
+		"x-queue-mode", "x-queue-version", "x-max-in-memory-length", "x-max-in-memory-bytes",
+		"x-stream-max-segment-size-bytes", "x-stream-filter-size-bytes",
+		"x-initial-cluster-size", "x-quorum-initial-group-size", "x-queue-leader-locator",
+	}
+	queueOnlyArguments = []string{
+		"x-dead-letter-exchange", "x-dead-letter-routing-key", "x-expires", "x-delivery-limit",
+		"x-overflow", "x-single-active-consumer", "x-max-priority",
+	}
+	lengthArguments = []string{stream.MaxLengthName, stream.MaxBytesName}
+	filterArguments = []string{stream.FilterName, stream.TopicName}
+)
 
 // Sluice lacks the features that these arguments ask for. A client that counts
 // on one is told so, as ignoring it would lose, keep or misdeliver messages.
 var (
 	unsupportedQueueArguments = slices.Concat(queueOnlyArguments, []string{
-		"x-message-ttl", "x-max-age", "x-max-length", "x-max-length-bytes", "x-dead-letter-strategy",
-		"x-consumer-timeout", "x-delayed-retry-type", "x-delayed-retry-min", "x-delayed-retry-max",
-		"x-message-deduplication", "x-source-stream", "x-order-by",
+		"x-message-ttl", "x-dead-letter-strategy", "x-consumer-timeout",
+		"x-delayed-retry-type", "x-delayed-retry-min", "x-delayed-retry-max",
 	})
-	unsupportedExchangeArguments       = []string{"x-message-deduplication", "x-delayed-exchange", "x-delayed-type"}
-	unsupportedStreamConsumerArguments = []string{
-		"x-stream-filter", "x-stream-topic", "x-stream-automatic-offset-tracking",
-	}
+	unsupportedExchangeArguments = []string{"x-delayed-exchange", "x-delayed-type"}
 )
 
-type argumentError struct{ name, reason string }
-
-// findUnsupported lets a feature be switched off by name.
-func findUnsupported(arguments wire.Table, names []string) *argumentError {
+// refuse fails for the first of the named arguments that is given.
+func refuse(arguments wire.Table, reason string, names ...string) error {
 	for _, name := range names {
-		if value := arguments[name]; value != nil && value != false && value != "false" {
-			return &argumentError{name, "Sluice does not support it yet"}
+		if arguments[name] != nil {
+			return wire.BadArgument(name, "%s", reason)
 		}
 	}
 	return nil
+}
+
+// refuseUnsupported lets a feature be switched off by name.
+func refuseUnsupported(arguments wire.Table, names ...string) error {
+	for _, name := range names {
+		if on, _, err := arguments.Bool(name); on || err != nil {
+			return wire.BadArgument(name, "Sluice does not support it yet")
+		}
+	}
+	return nil
+}
+
+// queueSettings is what a queue's arguments ask for.
+type queueSettings struct {
+	options queue.Options
+	dedup   *dedupSettings // nil if it is off
+
+	limits store.Limits // of a stream
+
+	isGroup bool
+	source  string
+	start   stream.Start
 }
 
 func (spec *QueueSpec) queueType() string {
@@ -66,52 +92,91 @@ func (spec *QueueSpec) queueType() string {
 	return classicType
 }
 
-func (v *VHost) checkQueueSpec(spec *QueueSpec) error {
-	if problem := checkQueueArguments(spec.Arguments); problem != nil {
-		return v.invalidArgument(kindQueue, spec.Name, problem)
+func (v *VHost) parseQueueSpec(spec *QueueSpec) (*queueSettings, error) {
+	s := &queueSettings{}
+	if err := s.parse(spec.Arguments); err != nil {
+		return nil, v.invalidArgument(kindQueue, spec.Name, err)
 	}
 	var property string
 	switch {
-	case spec.queueType() == classicType:
-		return nil
-	case spec.AutoDelete:
+	case spec.queueType() == classicType && !s.isGroup:
+		return s, nil
+	case spec.AutoDelete && spec.queueType() != classicType:
 		property = "auto-delete"
 	case spec.Exclusive:
 		property = "exclusive-owner"
 	case !spec.Durable:
 		property = "non-durable"
 	default:
-		return nil
+		return s, nil
 	}
-	return wire.Errorf(wire.PreconditionFailed, "invalid property '%s' for %s of type %s",
-		property, v.describe(kindQueue, spec.Name), spec.queueType())
+	what := "of type " + spec.queueType()
+	if s.isGroup {
+		what = "with " + sourceArgument
+	}
+	return nil, wire.Errorf(wire.PreconditionFailed, "invalid property '%s' for %s %s", property, v.describe(kindQueue, spec.Name), what)
 }
 
-func checkQueueArguments(arguments wire.Table) *argumentError {
-	switch queueType := arguments[queueTypeArgument]; queueType {
-	case nil, classicType, quorumType:
-	case streamType:
-		if arguments["x-message-ttl"] != nil {
-			return &argumentError{"x-message-ttl", "a stream's messages expire by x-max-age"}
-		}
-		for _, name := range queueOnlyArguments {
-			if arguments[name] != nil {
-				return &argumentError{name, "it does not apply to a stream"}
-			}
-		}
+func (s *queueSettings) parse(arguments wire.Table) error {
+	var sourceErr, orderErr, dedupErr, kindErr error
+	s.source, s.isGroup, sourceErr = arguments.String(sourceArgument)
+	s.options.OrderBy, orderErr = parseOrder(arguments)
+	s.dedup, dedupErr = parseDedup(arguments)
+	switch queueType := arguments[queueTypeArgument]; {
+	case queueType == streamType:
+		kindErr = s.parseStream(arguments)
+	case queueType != nil && queueType != classicType && queueType != quorumType:
+		kindErr = wire.BadArgument(queueTypeArgument, "'%v' is not classic, quorum or stream", queueType)
+	case s.isGroup:
+		kindErr = s.parseGroup(arguments)
 	default:
-		return &argumentError{queueTypeArgument, fmt.Sprintf("'%v' is not classic, quorum or stream", queueType)}
+		kindErr = errors.Join(
+			refuse(arguments, "it applies only to a stream", stream.MaxAgeName),
+			refuse(arguments, "it needs "+sourceArgument, stream.TopicName),
+			refuseUnsupported(arguments, lengthArguments...))
 	}
-	return findUnsupported(arguments, unsupportedQueueArguments)
+	return errors.Join(kindErr, sourceErr, orderErr, dedupErr, refuseUnsupported(arguments, unsupportedQueueArguments...))
 }
 
-func checkExchangeArguments(arguments wire.Table) *argumentError {
-	for _, name := range []string{alternateArgument, prefixedAlternateArgument} {
-		if _, isText := arguments[name].(string); !isText && arguments[name] != nil {
-			return &argumentError{name, "it must be a string"}
-		}
+func (s *queueSettings) parseStream(arguments wire.Table) (err error) {
+	s.limits, err = stream.ParseLimits(arguments)
+	return errors.Join(err,
+		refuse(arguments, "a stream's messages expire by "+stream.MaxAgeName, "x-message-ttl"),
+		refuse(arguments, "it does not apply to a stream", queueOnlyArguments...),
+		refuse(arguments, "it applies to a group of a stream, not to the stream", sourceArgument, orderArgument, stream.TopicName))
+}
+
+func (s *queueSettings) parseGroup(arguments wire.Table) error {
+	const reason = "a group holds no messages of its own"
+	var startErr, filterErr, dedupErr error
+	s.start, startErr = stream.ParseStart(arguments, stream.First)
+	s.options.Filter, filterErr = stream.ParseFilter(arguments)
+	if s.dedup != nil {
+		dedupErr = wire.BadArgument(dedupArgument, reason)
 	}
-	return findUnsupported(arguments, unsupportedExchangeArguments)
+	return errors.Join(startErr, filterErr, dedupErr,
+		refuse(arguments, reason, stream.MaxAgeName, stream.MaxLengthName, stream.MaxBytesName, "x-overflow", "x-max-priority"))
+}
+
+func parseOrder(arguments wire.Table) (queue.KeyFunc, error) {
+	text, given, err := arguments.String(orderArgument)
+	if !given {
+		return nil, err
+	}
+	if text == "routing-key" {
+		return func(m *message.Message) ([]byte, bool) { return m.RoutingKey, true }, nil
+	}
+	if name, byHeader := strings.CutPrefix(text, "header:"); byHeader && name != "" {
+		return func(m *message.Message) ([]byte, bool) { return m.Properties.Headers().Text(name) }, nil
+	}
+	return nil, wire.BadArgument(orderArgument, "it must be routing-key or header:NAME")
+}
+
+func checkExchangeArguments(arguments wire.Table) error {
+	_, _, alternateErr := arguments.String(alternateArgument)
+	_, _, prefixedErr := arguments.String(prefixedAlternateArgument)
+	_, dedupErr := parseDedup(arguments)
+	return errors.Join(alternateErr, prefixedErr, dedupErr, refuseUnsupported(arguments, unsupportedExchangeArguments...))
 }
 
 func alternateOf(arguments wire.Table) (name string, given bool) {
@@ -121,25 +186,14 @@ func alternateOf(arguments wire.Table) (name string, given bool) {
 	return name, given
 }
 
-const consumerPriorityArgument = "x-priority"
-
-func checkQueueConsumerArguments(arguments wire.Table) *argumentError {
-	if arguments[stream.OffsetName] != nil {
-		return &argumentError{stream.OffsetName, "it is not a stream, and consuming would remove its messages"}
+func (q *queueNode) checkConsumerArguments(arguments wire.Table) error {
+	if arguments[priorityArgument] != int64(0) {
+		if err := refuseUnsupported(arguments, priorityArgument); err != nil {
+			return err
+		}
 	}
-	if arguments[consumerPriorityArgument] == int64(0) {
-		return nil
+	if q.source != nil {
+		return refuse(arguments, "a group takes it when it is declared", append(filterArguments, stream.OffsetName)...)
 	}
-	return findUnsupported(arguments, []string{consumerPriorityArgument})
-}
-
-func parseStreamConsumerArguments(arguments wire.Table) (stream.Start, *argumentError) {
-	if arguments[consumerPriorityArgument] != nil {
-		return nil, &argumentError{consumerPriorityArgument, "it does not apply to a stream"}
-	}
-	start, err := stream.ParseStart(arguments)
-	if err != nil {
-		return nil, &argumentError{stream.OffsetName, err.Error()}
-	}
-	return start, findUnsupported(arguments, unsupportedStreamConsumerArguments)
+	return refuse(arguments, "it is not a stream, and consuming would remove its messages", stream.OffsetName, stream.TopicName)
 }

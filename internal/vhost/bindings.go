@@ -38,6 +38,10 @@ func (v *VHost) Bind(owner *Owner, spec BindingSpec) error {
 		if err != nil || b.source.bindings[b.identity()] != nil {
 			return err
 		}
+		if q := b.Destination.queue; q != nil && q.source != nil {
+			return wire.Errorf(wire.PreconditionFailed, "%s is a consumer group, and cannot be bound: bind its stream '%s'",
+				v.describe(kindQueue, q.name), q.source.name)
+		}
 		b.number = v.nextNumber()
 		if err := v.addBinding(b); err != nil {
 			return err

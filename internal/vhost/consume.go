@@ -11,6 +11,7 @@ import (
 // ConsumerSpec is what a client starts a consumer with.
 type ConsumerSpec struct {
 	Queue              string
+	Tag                string // empty if the client gave none
 	AutoAck, Exclusive bool
 	Arguments          wire.Table
 	// Whether a prefetch limit applies to this consumer, and to its whole channel.
@@ -24,9 +25,6 @@ type Consumer struct {
 	node *queueNode
 }
 
-// OnStream reports whether deliveries should carry their offsets.
-func (c *Consumer) OnStream() bool { return c.node.isStream() }
-
 // Consume subscribes sink to a queue or a stream.
 func (v *VHost) Consume(owner *Owner, spec ConsumerSpec, sink queue.Sink) (*Consumer, error) {
 	if spec.Queue == directReplyQueue {
@@ -37,21 +35,17 @@ func (v *VHost) Consume(owner *Owner, spec ConsumerSpec, sink queue.Sink) (*Cons
 		return nil, err
 	}
 	c := &Consumer{node: q}
-	switch holder := q.holder.(type) {
-	case *stream.Stream:
+	if q.stream != nil {
 		// RabbitMQ accepts the flag on a stream, and does not enforce it.
 		spec.Exclusive = false
-		c.Consumer, err = v.subscribeToStream(holder, spec, sink)
-	case *queue.Queue:
-		if problem := checkQueueConsumerArguments(spec.Arguments); problem != nil {
-			return nil, v.invalidArgument(kindQueue, q.name, problem)
-		}
-		c.Consumer, err = holder.Subscribe(sink, spec.AutoAck)
+		c.Consumer, err = v.subscribeToStream(q.stream, spec, sink)
+	} else if err = v.invalidArgument(kindQueue, q.name, q.checkConsumerArguments(spec.Arguments)); err == nil {
+		c.Consumer, err = q.queue.Subscribe(sink, spec.AutoAck)
 	}
 	if err != nil {
 		return nil, v.explainClosed(q, err)
 	}
-	if err := v.admit(q, spec.Exclusive); err != nil {
+	if err := v.countConsumer(q, spec.Exclusive); err != nil {
 		q.holder.Unsubscribe(c.Consumer)
 		return nil, err
 	}
@@ -59,10 +53,10 @@ func (v *VHost) Consume(owner *Owner, spec ConsumerSpec, sink queue.Sink) (*Cons
 }
 
 func (v *VHost) subscribeToStream(s *stream.Stream, spec ConsumerSpec, sink queue.Sink) (*queue.Consumer, error) {
-	start, problem := parseStreamConsumerArguments(spec.Arguments)
-	switch {
-	case problem != nil:
-		return nil, v.invalidArgument(kindQueue, spec.Queue, problem)
+	reading, err := stream.ParseReading(spec.Tag, spec.Arguments)
+	switch err = errors.Join(refuse(spec.Arguments, "it does not apply to a stream", priorityArgument), err); {
+	case err != nil:
+		return nil, v.invalidArgument(kindQueue, spec.Queue, err)
 	case !spec.OwnPrefetch:
 		return nil, wire.Errorf(wire.PreconditionFailed, "consumer prefetch count is not set for stream %s", v.describe(kindQueue, spec.Queue))
 	case spec.AutoAck:
@@ -70,7 +64,11 @@ func (v *VHost) subscribeToStream(s *stream.Stream, spec ConsumerSpec, sink queu
 	case spec.SharedPrefetch:
 		return nil, v.notForStreams("global qos", spec.Queue)
 	}
-	return s.Subscribe(sink, start)
+	consumer, ticket, err := s.Subscribe(sink, reading)
+	if err != nil {
+		return nil, err
+	}
+	return consumer, v.store.Wait(ticket)
 }
 
 func (v *VHost) notForStreams(feature, name string) error {
@@ -84,7 +82,7 @@ func (v *VHost) explainClosed(q *queueNode, err error) error {
 	return err
 }
 
-func (v *VHost) admit(q *queueNode, exclusive bool) error {
+func (v *VHost) countConsumer(q *queueNode, exclusive bool) error {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	if q.exclusiveConsumer || (exclusive && q.consumers > 0) {
@@ -105,6 +103,7 @@ func (v *VHost) Cancel(c *Consumer) {
 	q.exclusiveConsumer = false
 	if q.spec.AutoDelete && q.consumers == 0 && v.queues[q.name] == q && !v.closing.Load() {
 		v.removeQueue(q)
+		v.define()
 	}
 }
 
@@ -115,10 +114,9 @@ func (v *VHost) Get(owner *Owner, name string, autoAck bool, receive queue.Recei
 	if err != nil {
 		return false, err
 	}
-	holder, isQueue := q.holder.(*queue.Queue)
-	if !isQueue {
+	if q.stream != nil {
 		return false, v.notForStreams("basic.get", name)
 	}
-	found, err := holder.Get(autoAck, receive)
+	found, err := q.queue.Get(autoAck, receive)
 	return found, v.explainClosed(q, err)
 }

@@ -47,8 +47,8 @@ func (v *VHost) DeclareExchange(spec ExchangeSpec) error {
 	if spec.Name == "" {
 		return errDefaultExchange
 	}
-	if problem := checkExchangeArguments(spec.Arguments); problem != nil {
-		return v.invalidArgument(kindExchange, spec.Name, problem)
+	if err := checkExchangeArguments(spec.Arguments); err != nil {
+		return v.invalidArgument(kindExchange, spec.Name, err)
 	}
 	return v.change(func() error {
 		if x := v.exchanges[spec.Name]; x != nil {
@@ -67,7 +67,7 @@ func (v *VHost) DeclareExchange(spec ExchangeSpec) error {
 	})
 }
 
-var exchangeProperties = []string{"type", "durable", "auto_delete", "internal", alternateArgument}
+var exchangeProperties = append([]string{"type", "durable", "auto_delete", "internal", alternateArgument}, dedupArguments...)
 
 func (spec *ExchangeSpec) properties() wire.Table {
 	properties := spec.definition()
@@ -75,6 +75,7 @@ func (spec *ExchangeSpec) properties() wire.Table {
 		properties[alternateArgument] = alternate
 	}
 	properties["durable"] = spec.Durable
+	addDedupProperties(properties, spec.Arguments)
 	return properties
 }
 
@@ -83,9 +84,14 @@ func (v *VHost) addExchange(spec ExchangeSpec) error {
 	if err != nil {
 		return wire.Errorf(wire.PreconditionFailed, "%v, for %s", err, v.describe(kindExchange, spec.Name))
 	}
+	dedup, err := parseDedup(spec.Arguments)
+	if err != nil {
+		return err
+	}
 	x := &exchangeNode{spec: spec, router: router, bindings: map[bindingIdentity]*binding{}}
 	x.node = node{name: spec.Name, number: v.nextNumber(), durable: spec.Durable, exchange: x}
 	x.alternate, x.hasAlternate = alternateOf(spec.Arguments)
+	v.addWindow(&x.node, dedup)
 	v.exchanges[spec.Name] = x
 	v.generation.Add(1)
 	return nil
@@ -131,6 +137,7 @@ func (v *VHost) removeExchange(x *exchangeNode) {
 	if x.durable {
 		v.stage(exchangeDefinition, x.name, nil)
 	}
+	v.removeWindow(&x.node)
 	for _, b := range x.bindings {
 		v.removeBinding(b)
 	}

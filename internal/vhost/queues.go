@@ -3,7 +3,7 @@ package vhost
 import (
 	"crypto/rand"
 	"errors"
-	"maps"
+	"slices"
 
 	"github.com/sluicemq/sluice/internal/wire"
 	"github.com/sluicemq/sluice/queue"
@@ -30,7 +30,7 @@ type Owner struct {
 	queues map[*queueNode]struct{} // VHost.mu
 }
 
-// holder is a *queue.Queue or a *stream.Stream.
+// holder is a *queue.Queue, a *stream.Stream or a *stream.Group.
 type holder interface {
 	Len() uint64
 	Purge() (uint64, store.Ticket)
@@ -38,20 +38,23 @@ type holder interface {
 	Close()
 }
 
+// queueNode is what AMQP calls a queue: a classic queue, a stream or a group.
 type queueNode struct {
 	node
 	spec   QueueSpec
 	owner  *Owner // nil unless exclusive
-	log    *store.Log
 	holder holder
+
+	log    *store.Log     // nil in a group
+	queue  *queue.Queue   // nil in a stream
+	stream *stream.Stream // nil unless a stream
+
+	groups   map[*queueNode]struct{} // of a stream
+	source   *queueNode              // of a group
+	bookmark *store.Bookmark         // of a group
 
 	consumers         int
 	exclusiveConsumer bool
-}
-
-func (q *queueNode) isStream() bool {
-	_, is := q.holder.(*stream.Stream)
-	return is
 }
 
 // DeclareQueue creates the queue, or checks that it exists as described.
@@ -62,17 +65,18 @@ func (v *VHost) DeclareQueue(owner *Owner, spec QueueSpec) (QueueStatus, error) 
 	if spec.Name == "" {
 		spec.Name = reservedPrefix + "gen-" + rand.Text()
 	}
-	if err := v.checkQueueSpec(&spec); err != nil {
+	settings, err := v.parseQueueSpec(&spec)
+	if err != nil {
 		return QueueStatus{}, err
 	}
 	// An exclusive queue ends with its connection, so it never meets a restart.
 	spec.Durable = spec.Durable && !spec.Exclusive
 	var q *queueNode
 	var consumers int
-	err := v.change(func() error {
+	err = v.change(func() (err error) {
 		if q = v.queues[spec.Name]; q == nil {
-			q = v.createQueue(owner, spec)
-			return nil
+			q, err = v.createQueue(owner, spec, settings)
+			return err
 		}
 		if consumers = q.consumers; spec.Exclusive != q.spec.Exclusive || (spec.Exclusive && q.owner != owner) {
 			return v.locked(q)
@@ -85,13 +89,25 @@ func (v *VHost) DeclareQueue(owner *Owner, spec QueueSpec) (QueueStatus, error) 
 	return QueueStatus{Name: q.name, Messages: q.holder.Len(), Consumers: consumers}, nil
 }
 
-var queueProperties = append([]string{"durable", "auto_delete", queueTypeArgument}, inertArguments...)
+var (
+	comparedArguments = slices.Concat([]string{sourceArgument, orderArgument, stream.MaxAgeName}, lengthArguments, inertArguments)
+	groupArguments    = append([]string{stream.OffsetName, stream.MatchTypeName, stream.MatchUnfilteredName}, filterArguments...)
+	queueProperties   = slices.Concat([]string{"durable", "auto_delete", queueTypeArgument}, comparedArguments, groupArguments, dedupArguments)
+)
 
+// properties returns what a redeclare must not change, with defaults filled in.
 func (spec *QueueSpec) properties() wire.Table {
-	properties := wire.Table{}
-	maps.Copy(properties, spec.Arguments)
-	properties["durable"], properties["auto_delete"] = spec.Durable, spec.AutoDelete
-	properties[queueTypeArgument] = spec.queueType()
+	properties := wire.Table{"durable": spec.Durable, "auto_delete": spec.AutoDelete, queueTypeArgument: spec.queueType()}
+	names := comparedArguments
+	if spec.Arguments[sourceArgument] != nil {
+		properties[stream.OffsetName], names = "first", slices.Concat(names, groupArguments)
+	}
+	for _, name := range names {
+		if value := spec.Arguments[name]; value != nil {
+			properties[name] = value
+		}
+	}
+	addDedupProperties(properties, spec.Arguments)
 	return properties
 }
 
@@ -107,10 +123,14 @@ func (spec *QueueSpec) logKind() store.LogKind {
 	return store.TransientLog
 }
 
-func (v *VHost) createQueue(owner *Owner, spec QueueSpec) *queueNode {
-	q := v.addQueue(spec, v.store.NewLog(spec.logKind()))
+func (v *VHost) createQueue(owner *Owner, spec QueueSpec, settings *queueSettings) (q *queueNode, err error) {
+	if !settings.isGroup {
+		q = v.addQueue(spec, settings, v.store.NewLog(spec.logKind()), nil)
+	} else if q, err = v.createGroup(spec, settings); err != nil {
+		return nil, err
+	}
 	if spec.Durable {
-		v.stage(queueDefinition, spec.Name, q.definition())
+		v.stage(q.definitionKind(), spec.Name, q.definition())
 	}
 	if spec.Exclusive {
 		if q.owner = owner; owner.queues == nil {
@@ -118,17 +138,27 @@ func (v *VHost) createQueue(owner *Owner, spec QueueSpec) *queueNode {
 		}
 		owner.queues[q] = struct{}{}
 	}
+	return q, nil
+}
+
+func (v *VHost) addQueue(spec QueueSpec, settings *queueSettings, log *store.Log, positions []*store.Bookmark) (q *queueNode) {
+	if spec.queueType() == streamType {
+		s := v.newStream(spec.Name, log, settings.limits, positions)
+		q = v.addNode(spec, s)
+		q.stream = s
+	} else {
+		owned := queue.Own(log, settings.options)
+		q = v.addNode(spec, owned)
+		q.queue = owned
+	}
+	q.log = log
+	v.addWindow(&q.node, settings.dedup)
 	return q
 }
 
-func (v *VHost) addQueue(spec QueueSpec, log *store.Log) *queueNode {
-	q := &queueNode{spec: spec, log: log}
+func (v *VHost) addNode(spec QueueSpec, h holder) *queueNode {
+	q := &queueNode{spec: spec, holder: h}
 	q.node = node{name: spec.Name, number: v.nextNumber(), durable: spec.Durable, queue: q}
-	if spec.queueType() == streamType {
-		q.holder = stream.New(log)
-	} else {
-		q.holder = queue.Own(log)
-	}
 	v.queues[spec.Name] = q
 	v.generation.Add(1)
 	return q
@@ -197,7 +227,7 @@ func (v *VHost) DeleteQueue(owner *Owner, name string, ifUnused, ifEmpty bool) (
 		if messages = q.holder.Len(); ifEmpty && messages > 0 {
 			return wire.Errorf(wire.PreconditionFailed, "%s not empty", v.describe(kindQueue, name))
 		}
-		if ifUnused && q.consumers > 0 {
+		if ifUnused && q.consumers+len(q.groups) > 0 {
 			return wire.Errorf(wire.PreconditionFailed, "%s in use", v.describe(kindQueue, name))
 		}
 		v.removeQueue(q)
@@ -213,6 +243,7 @@ func (v *VHost) Release(owner *Owner) {
 	for q := range owner.queues {
 		v.removeQueue(q)
 	}
+	v.define()
 }
 
 func (v *VHost) removeQueue(q *queueNode) {
@@ -222,11 +253,20 @@ func (v *VHost) removeQueue(q *queueNode) {
 		delete(q.owner.queues, q)
 	}
 	if q.durable {
-		v.stage(queueDefinition, q.name, nil)
+		v.stage(q.definitionKind(), q.name, nil)
 	}
 	for b := range q.inbound {
 		v.removeBinding(b)
 	}
+	for group := range q.groups {
+		v.removeQueue(group)
+	}
+	v.removeWindow(&q.node)
 	q.holder.Close()
-	v.define(q.log)
+	if q.source == nil {
+		v.staged = append(v.staged, q.log.Drop())
+	} else {
+		v.staged = append(v.staged, q.bookmark.Drop())
+		delete(q.source.groups, q)
+	}
 }

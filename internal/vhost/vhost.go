@@ -4,21 +4,30 @@
 package vhost
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
+
+	"go.uber.org/zap"
+	"go.uber.org/zap/zapcore"
 
 	"github.com/sluicemq/sluice/internal/wire"
 	"github.com/sluicemq/sluice/store"
 )
 
-const reservedPrefix = "amq."
+const (
+	reservedPrefix    = "amq."
+	logLinesPerSecond = 10
+)
 
 // VHost is safe for concurrent use.
 type VHost struct {
-	name  string
-	store *store.Store
+	name   string
+	store  *store.Store
+	logger *zap.Logger
 
 	// generation advances with every change that can alter a route.
 	generation atomic.Uint64
@@ -29,9 +38,13 @@ type VHost struct {
 	mu          sync.RWMutex
 	exchanges   map[string]*exchangeNode
 	queues      map[string]*queueNode
-	lastNumber  uint64             // of a node or a binding
-	staged      []store.Definition // by the change in progress
+	lastNumber  uint64         // of a node or a binding
+	staged      []store.Change // by the change in progress
 	lastDefined store.Ticket
+
+	// admitting puts the batches that meet a deduplication window in order. It
+	// guards every window, and is taken after mu and before a queue's lock.
+	admitting sync.Mutex
 }
 
 // node is what exchanges and queues share: either can be a binding's destination.
@@ -40,6 +53,7 @@ type node struct {
 	number  uint64 // orders destinations, so that duplicates meet
 	durable bool
 	inbound map[*binding]struct{}
+	window  *window // nil without deduplication
 
 	exchange *exchangeNode // one of the two is set
 	queue    *queueNode
@@ -61,8 +75,12 @@ const (
 )
 
 // Open returns the vhost with its durable topology as the store has it.
-func Open(name string, s *store.Store) (*VHost, error) {
+func Open(name string, s *store.Store, logger *zap.Logger) (*VHost, error) {
 	v := &VHost{name: name, store: s, exchanges: map[string]*exchangeNode{}, queues: map[string]*queueNode{}}
+	// A slow reader of a busy stream is overtaken many times a second.
+	v.logger = logger.WithOptions(zap.WrapCore(func(core zapcore.Core) zapcore.Core {
+		return zapcore.NewSamplerWithOptions(core, time.Second, logLinesPerSecond, 0)
+	}))
 	err := v.addStandardExchanges()
 	if err == nil {
 		err = s.Definitions(v.restore)
@@ -107,16 +125,15 @@ func (v *VHost) edit(edit func() error) (store.Ticket, error) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	err := edit()
-	v.define(nil)
+	v.define()
 	return v.lastDefined, err
 }
 
-// define commits the staged definitions, together with dropping a log if one is
-// given. It runs before the lock is released, so a queue's definition is ahead
-// of its first message.
-func (v *VHost) define(drop *store.Log) {
-	if len(v.staged) > 0 || drop != nil {
-		v.lastDefined = max(v.lastDefined, v.store.Define(v.staged, drop))
+// define puts what is staged in one commit. It runs before the lock is released,
+// so a queue's definition is ahead of its first message.
+func (v *VHost) define() {
+	if len(v.staged) > 0 {
+		v.lastDefined = max(v.lastDefined, v.store.Apply(v.staged...))
 		v.staged = nil
 	}
 }
@@ -136,8 +153,13 @@ func (v *VHost) notFound(kind, name string) error {
 	return wire.Errorf(wire.NotFound, "no %s", v.describe(kind, name))
 }
 
-func (v *VHost) invalidArgument(kind, name string, problem *argumentError) error {
-	return wire.Errorf(wire.PreconditionFailed, "invalid arg '%s' for %s: %s", problem.name, v.describe(kind, name), problem.reason)
+// invalidArgument reports the first *wire.ArgumentError in err.
+func (v *VHost) invalidArgument(kind, name string, err error) error {
+	problem, ok := errors.AsType[*wire.ArgumentError](err)
+	if !ok {
+		return err
+	}
+	return wire.Errorf(wire.PreconditionFailed, "invalid arg '%s' for %s: %s", problem.Name, v.describe(kind, name), problem.Reason)
 }
 
 // checkSame refuses a declare whose properties differ from the current ones.

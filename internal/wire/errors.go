@@ -66,3 +66,13 @@ func Errorf(code ReplyCode, format string, args ...any) error {
 
 // Error returns the reply text, in the form that RabbitMQ's clients match on.
 func (e *Error) Error() string { return e.Code.String() + " - " + e.Reason }
+
+// ArgumentError says what is wrong with one entry of an arguments table.
+type ArgumentError struct{ Name, Reason string }
+
+// BadArgument returns an *ArgumentError with a formatted reason.
+func BadArgument(name, format string, args ...any) error {
+	return &ArgumentError{Name: name, Reason: fmt.Sprintf(format, args...)}
+}
+
+func (e *ArgumentError) Error() string { return fmt.Sprintf("invalid arg '%s': %s", e.Name, e.Reason) }

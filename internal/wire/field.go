@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"iter"
 	"math"
+	"strconv"
 )
 
 // MaxTableDepth is how deeply tables and arrays may nest.
@@ -128,6 +129,11 @@ func (t RawTable) Get(name string) (Field, bool) {
 	return Field{}, false
 }
 
+// AppendInt adds a 64-bit integer.
+func (t RawTable) AppendInt(name string, value int64) RawTable {
+	return binary.BigEndian.AppendUint64(append(appendShortString(t, name), 'l'), uint64(value))
+}
+
 // Items yields the values of an array, and nothing for any other field.
 func (f Field) Items() iter.Seq[Field] {
 	return func(yield func(Field) bool) {
@@ -179,4 +185,29 @@ func (f Field) Text() ([]byte, bool) {
 		return f.Data, true
 	}
 	return nil, false
+}
+
+// Text returns the named value as text, unless it is missing or void.
+func (t RawTable) Text(name string) ([]byte, bool) {
+	field, found := t.Get(name)
+	return field.AsText(), found && field.Type != 'V'
+}
+
+// AsText returns a string as it is, and a number or a boolean written out. A
+// header that identifies something is compared in this form, so that it does not
+// matter which type a publisher's client chose. Any other field gives its bytes.
+func (f Field) AsText() []byte {
+	if f.Type == 'S' {
+		return f.Data
+	}
+	if n, ok := f.Int(); ok {
+		return strconv.AppendInt(nil, n, 10)
+	}
+	if x, ok := f.Float(); ok {
+		return strconv.AppendFloat(nil, x, 'g', -1, 8*len(f.Data))
+	}
+	if f.Type == 't' {
+		return strconv.AppendBool(nil, f.Data[0] != 0)
+	}
+	return f.Data
 }

@@ -71,9 +71,12 @@ const (
 	ConfirmSelectID   MethodID = 85<<16 | 10
 	ConfirmSelectOkID MethodID = 85<<16 | 11
 
-	TxSelectID   MethodID = 90<<16 | 10
-	TxCommitID   MethodID = 90<<16 | 20
-	TxRollbackID MethodID = 90<<16 | 30
+	TxSelectID     MethodID = 90<<16 | 10
+	TxSelectOkID   MethodID = 90<<16 | 11
+	TxCommitID     MethodID = 90<<16 | 20
+	TxCommitOkID   MethodID = 90<<16 | 21
+	TxRollbackID   MethodID = 90<<16 | 30
+	TxRollbackOkID MethodID = 90<<16 | 31
 )
 
 // methods gives each method's name and, if it is a Method, its constructor.
@@ -138,9 +141,12 @@ var methods = map[MethodID]struct {
 	BasicNackID:              {"basic.nack", nil},
 	ConfirmSelectID:          {"confirm.select", blank[ConfirmSelect]},
 	ConfirmSelectOkID:        {"confirm.select-ok", blank[ConfirmSelectOk]},
-	TxSelectID:               {"tx.select", nil},
-	TxCommitID:               {"tx.commit", nil},
-	TxRollbackID:             {"tx.rollback", nil},
+	TxSelectID:               {"tx.select", blank[TxSelect]},
+	TxSelectOkID:             {"tx.select-ok", blank[TxSelectOk]},
+	TxCommitID:               {"tx.commit", blank[TxCommit]},
+	TxCommitOkID:             {"tx.commit-ok", blank[TxCommitOk]},
+	TxRollbackID:             {"tx.rollback", blank[TxRollback]},
+	TxRollbackOkID:           {"tx.rollback-ok", blank[TxRollbackOk]},
 }
 
 func blank[T any, P interface {

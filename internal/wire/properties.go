@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math/bits"
+	"slices"
 )
 
 // Properties is a message's property flags and list, as the publisher encoded
@@ -121,9 +122,9 @@ func (p Properties) Persistent() bool {
 	return len(mode) == 1 && mode[0] == persistentMode
 }
 
-// AppendWithIntHeader appends a copy of the properties in which the header name
-// is the 64-bit integer value, whatever the publisher put there.
-func (p Properties) AppendWithIntHeader(dst []byte, name string, value int64) Properties {
+// AppendWithHeaders appends a copy of the properties without the unwanted
+// headers, and with the extra ones.
+func (p Properties) AppendWithHeaders(dst []byte, unwanted []string, extra RawTable) Properties {
 	after, _ := p.from(Headers)
 	dst = binary.BigEndian.AppendUint16(dst, uint16(p.flags()|Headers))
 	dst = append(dst, p[propertyFlagBytes:len(p)-len(after)]...)
@@ -132,17 +133,17 @@ func (p Properties) AppendWithIntHeader(dst []byte, name string, value int64) Pr
 	if p.Has(Headers) {
 		var headers RawTable
 		headers, after, _ = cutProperty(after, Headers)
-		dst = headers.appendExcept(dst, name)
+		dst = headers.appendExcept(dst, unwanted)
 	}
-	dst = binary.BigEndian.AppendUint64(append(appendShortString(dst, name), 'l'), uint64(value))
+	dst = append(dst, extra...)
 	binary.BigEndian.PutUint32(dst[tableStart-4:], uint32(len(dst)-tableStart))
 	return append(dst, after...)
 }
 
-func (t RawTable) appendExcept(dst []byte, unwanted string) []byte {
+func (t RawTable) appendExcept(dst []byte, unwanted []string) []byte {
 	for len(t) > 0 {
 		name, _, rest, _ := t.cut()
-		if string(name) != unwanted {
+		if !slices.ContainsFunc(unwanted, func(other string) bool { return string(name) == other }) {
 			dst = append(dst, t[:len(t)-len(rest)]...)
 		}
 		t = rest

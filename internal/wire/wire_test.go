@@ -103,7 +103,7 @@ func FuzzProperties(f *testing.F) {
 		if sent.Validate() != nil {
 			return
 		}
-		got := sent.AppendWithIntHeader(nil, "offset", 42)
+		got := sent.AppendWithHeaders(nil, []string{"offset"}, RawTable{}.AppendInt("offset", 42))
 		if err := got.Validate(); err != nil {
 			t.Fatal(err)
 		}

@@ -1,0 +1,142 @@
+package vhost
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/sluicemq/sluice/internal/wire"
+	"github.com/sluicemq/sluice/store"
+)
+
+// storedFields reads a definition's value, and remembers the first fault in it.
+type storedFields struct {
+	table wire.Table
+	err   error
+}
+
+func field[T string | bool | int64](f *storedFields, name string) T {
+	value, ok := f.table[name].(T)
+	if !ok && f.err == nil {
+		f.err = fmt.Errorf("its %s is missing", name)
+	}
+	return value
+}
+
+func (f *storedFields) decode(raw wire.RawTable) wire.Table {
+	if f.err == nil {
+		f.err = raw.Validate()
+	}
+	if f.err != nil {
+		return nil
+	}
+	return raw.Decode()
+}
+
+func (v *VHost) restore(definition store.Definition) error {
+	name, ours := strings.CutPrefix(string(definition.Name), v.definitionPrefix())
+	if !ours || name == "" {
+		return nil
+	}
+	if err := v.restoreKind(definitionKind(name[0]), name[1:], definition.Value); err != nil {
+		return fmt.Errorf("definition %q is damaged: %w", name, err)
+	}
+	return nil
+}
+
+func (v *VHost) restoreKind(kind definitionKind, name string, value []byte) error {
+	if kind == windowDefinition {
+		return v.restoreSegment(name, value)
+	}
+	f := &storedFields{}
+	f.table = f.decode(value)
+	arguments := f.decode(wire.RawTable(field[string](f, "arguments")))
+	switch {
+	case kind == exchangeDefinition:
+		return v.restoreExchange(name, f, arguments)
+	case kind == queueDefinition || kind == groupDefinition:
+		return v.restoreQueue(name, f, arguments)
+	case kind == bindingDefinition && len(name) == 8:
+		return v.restoreBinding(binary.BigEndian.Uint64([]byte(name)), f, arguments)
+	}
+	return fmt.Errorf("unknown kind %q", kind)
+}
+
+func (v *VHost) restoreSegment(name string, entries []byte) error {
+	var w *window
+	if end := len(name) - 8; end >= 2 {
+		if x := v.exchanges[name[2:end]]; x != nil && windowName(&x.node) == name[:end] {
+			w = x.window
+		} else if q := v.queues[name[2:end]]; q != nil {
+			w = q.window
+		}
+	}
+	if w == nil {
+		return errors.New("nothing deduplicates by these keys")
+	}
+	return w.restore(binary.BigEndian.Uint64([]byte(name[len(name)-8:])), entries)
+}
+
+func (v *VHost) restoreExchange(name string, f *storedFields, arguments wire.Table) error {
+	spec := ExchangeSpec{
+		Name: name, Type: field[string](f, "type"), Durable: true,
+		AutoDelete: field[bool](f, "auto_delete"), Internal: field[bool](f, "internal"), Arguments: arguments,
+	}
+	if f.err != nil {
+		return f.err
+	}
+	return v.addExchange(spec)
+}
+
+func (v *VHost) restoreQueue(name string, f *storedFields, arguments wire.Table) error {
+	spec := QueueSpec{Name: name, Durable: true, AutoDelete: field[bool](f, "auto_delete"), Arguments: arguments}
+	settings, err := v.parseQueueSpec(&spec)
+	if err = errors.Join(f.err, err); err != nil {
+		return err
+	}
+	if settings.isGroup {
+		return v.restoreGroup(spec, settings)
+	}
+	id := field[int64](f, "log")
+	if f.err != nil {
+		return f.err
+	}
+	log, err := v.store.OpenLog(uint64(id), spec.logKind())
+	var positions []*store.Bookmark
+	if err == nil && spec.queueType() == streamType {
+		positions, err = log.Positions()
+	}
+	if err == nil {
+		v.addQueue(spec, settings, log, positions)
+	}
+	return err
+}
+
+func (v *VHost) restoreGroup(spec QueueSpec, settings *queueSettings) error {
+	source, err := v.findStream(settings.source)
+	if err != nil {
+		return err
+	}
+	group, err := source.stream.OpenGroup(spec.Name, settings.options)
+	if err == nil {
+		v.addGroup(spec, source, group)
+	}
+	return err
+}
+
+func (v *VHost) restoreBinding(number uint64, f *storedFields, arguments wire.Table) error {
+	spec := BindingSpec{
+		Source: field[string](f, "source"), Destination: field[string](f, "destination"),
+		ToExchange: field[bool](f, "to_exchange"), Key: field[string](f, "key"), Arguments: arguments,
+	}
+	if f.err != nil {
+		return f.err
+	}
+	b, err := v.resolveBinding(nil, spec)
+	if err != nil {
+		return err
+	}
+	b.number, v.lastNumber = number, max(v.lastNumber, number)
+	return v.addBinding(b)
+}

@@ -1,0 +1,126 @@
+package queue
+
+import (
+	"math/bits"
+	"sync"
+
+	"github.com/sluicemq/sluice/store"
+)
+
+// bookmarkLedger is the ledger of a queue that follows a stream. It tracks the
+// offsets below the cursor that are not settled, so one stuck message costs one
+// page however far the others have gone.
+type bookmarkLedger struct {
+	log        *store.Log
+	bookmark   *store.Bookmark
+	storePages bool // if not, the bookmark's cursor stays at the lowest of them
+
+	pages   map[uint64]*pendingPage
+	recent  *pendingPage   // saves a map lookup per message; may be nil
+	changed []*pendingPage // since the last save
+}
+
+type pendingPage struct {
+	number          uint64
+	bits            store.Page
+	changed, stored bool
+}
+
+var pendingPagePool = sync.Pool{New: func() any { return new(pendingPage) }}
+
+func newBookmarkLedger(log *store.Log, bookmark *store.Bookmark, storePages bool) *bookmarkLedger {
+	return &bookmarkLedger{log: log, bookmark: bookmark, storePages: storePages, pages: map[uint64]*pendingPage{}}
+}
+
+func (*bookmarkLedger) reach(uint64, *store.Extent) bool { return true }
+
+func (l *bookmarkLedger) take(offset uint64) {
+	if page := l.change(offset); !page.bits.Has(offset % store.PageOffsets) {
+		page.bits.Flip(offset % store.PageOffsets)
+	}
+}
+
+func (l *bookmarkLedger) settle(offset uint64) {
+	if page := l.change(offset); page.bits.Has(offset % store.PageOffsets) {
+		page.bits.Flip(offset % store.PageOffsets)
+	}
+}
+
+func (l *bookmarkLedger) settleAll() {
+	for number := range l.pages {
+		l.change(number * store.PageOffsets).bits = store.Page{}
+	}
+}
+
+func (l *bookmarkLedger) change(offset uint64) *pendingPage {
+	number, page := offset/store.PageOffsets, l.recent
+	if page == nil || page.number != number {
+		if page = l.pages[number]; page == nil {
+			page = pendingPagePool.Get().(*pendingPage)
+			*page = pendingPage{number: number}
+			l.pages[number] = page
+		}
+		l.recent = page
+	}
+	if !page.changed {
+		page.changed, l.changed = true, append(l.changed, page)
+	}
+	return page
+}
+
+func (l *bookmarkLedger) lowest(cursor uint64) uint64 {
+	for number, page := range l.pages {
+		for i := 0; i < len(page.bits) && number*store.PageOffsets < cursor; i++ {
+			if word := page.bits[i]; word != 0 {
+				cursor = min(cursor, number*store.PageOffsets+uint64(64*i+bits.TrailingZeros64(word)))
+				break
+			}
+		}
+	}
+	return cursor
+}
+
+func (l *bookmarkLedger) unsaved(cursor, skipped uint64) store.Change {
+	pagesChanged := false
+	for i, page := range l.changed {
+		empty := page.bits == store.Page{}
+		if l.storePages && (page.stored || !empty) {
+			l.bookmark.SetPage(page.number, page.bits)
+			page.stored, pagesChanged = true, true
+		}
+		if page.changed, l.changed[i] = false, nil; empty {
+			delete(l.pages, page.number)
+			pendingPagePool.Put(page)
+		}
+	}
+	l.changed, l.recent = l.changed[:0], nil
+	if !l.storePages && len(l.pages) > 0 {
+		// Whoever resumes there meets the gap again, and counts it then.
+		cursor, skipped = l.lowest(cursor), 0
+	}
+	place := &l.bookmark.Place
+	if !pagesChanged && place.Cursor == cursor && place.Skipped == skipped {
+		return nil
+	}
+	place.Cursor, place.Skipped = cursor, skipped
+	return l.bookmark
+}
+
+func (*bookmarkLedger) saved() {}
+
+func (l *bookmarkLedger) purge(uint64) (uint64, store.Ticket) {
+	end := l.log.End()
+	return end, l.saveNow(end)
+}
+
+// saveNow applies the bookmark even if it is unchanged, so that the ticket
+// covers earlier lazy saves.
+func (l *bookmarkLedger) saveNow(cursor uint64) store.Ticket {
+	l.unsaved(cursor, 0)
+	return l.log.Store().Apply(l.bookmark)
+}
+
+func (l *bookmarkLedger) setDeliveredMark(mark uint64) store.Ticket {
+	l.bookmark.Place.DeliveredMark = mark
+	return l.log.Store().Apply(l.bookmark)
+}

@@ -1,0 +1,115 @@
+package queue
+
+import (
+	"sort"
+	"sync"
+
+	"github.com/sluicemq/sluice/store"
+)
+
+// chunkLedger is the ledger of a queue that owns its log. It tracks what is
+// settled in the chunks that the queue has reached, so its size follows the
+// unacknowledged messages and not the backlog.
+type chunkLedger struct {
+	change store.Settlement // holds the progress since the last save
+
+	open     []*store.Progress // by offset; the first has an unsettled message
+	finished int               // how many in open have none
+	leading  int               // how many of those are at the front; set by unsaved
+	last     *store.Progress   // where the last settlement fell, or nil
+
+	// newest is the last chunk reached, as it was then: what it calls settled
+	// was settled before the restart.
+	newest store.Progress
+}
+
+var progressPool = sync.Pool{New: func() any { return new(store.Progress) }}
+
+func newChunkLedger(log *store.Log) *chunkLedger {
+	return &chunkLedger{change: store.Settlement{Log: log}}
+}
+
+func (l *chunkLedger) reach(offset uint64, chunk *store.Extent) bool {
+	if offset >= l.newest.End() {
+		l.change.Log.Track(&l.newest, *chunk)
+		p := progressPool.Get().(*store.Progress)
+		*p = l.newest
+		l.open = append(l.open, p)
+	}
+	return !l.newest.IsSettled(offset)
+}
+
+func (*chunkLedger) take(uint64) {}
+
+func (l *chunkLedger) settle(offset uint64) {
+	p := l.last
+	if p == nil || offset < p.First || offset >= p.End() {
+		p = l.open[sort.Search(len(l.open), func(i int) bool { return l.open[i].End() > offset })]
+		l.last = p
+	}
+	if p.Settle(offset) {
+		l.change.Changed = append(l.change.Changed, p)
+	}
+	if p.Unsettled() == 0 {
+		l.finished++
+	}
+}
+
+func (l *chunkLedger) unsaved(cursor, _ uint64) store.Change {
+	if len(l.change.Changed) == 0 {
+		return nil
+	}
+	l.leading = 0
+	for l.leading < len(l.open) && l.open[l.leading].Unsettled() == 0 {
+		l.leading++
+	}
+	l.change.Head = max(cursor, l.newest.End())
+	if l.leading < len(l.open) {
+		l.change.Head = l.open[l.leading].First
+	}
+	return &l.change
+}
+
+// saved sweeps the whole list only when half of it is finished, so a settlement
+// costs the same wherever it falls.
+func (l *chunkLedger) saved() {
+	clear(l.change.Changed)
+	l.change.Changed, l.last = l.change.Changed[:0], nil
+	if l.finished <= len(l.open)/2 {
+		for i, p := range l.open[:l.leading] {
+			progressPool.Put(p)
+			l.open[i] = nil
+		}
+		l.open, l.finished = l.open[l.leading:], l.finished-l.leading
+		return
+	}
+	kept := l.open[:0]
+	for _, p := range l.open {
+		if p.Unsettled() == 0 {
+			progressPool.Put(p)
+		} else {
+			kept = append(kept, p)
+		}
+	}
+	clear(l.open[len(kept):])
+	l.open, l.finished = kept, 0
+}
+
+func (l *chunkLedger) purge(cursor uint64) (uint64, store.Ticket) {
+	for cursor = max(cursor, l.newest.First); cursor < l.newest.End(); cursor++ {
+		if !l.newest.IsSettled(cursor) {
+			l.settle(cursor)
+		}
+	}
+	if change := l.unsaved(cursor, 0); change != nil {
+		l.change.Log.Store().ApplyLazily(change)
+		l.saved()
+	}
+	var withConsumers uint64
+	for _, p := range l.open {
+		if p.Durable {
+			withConsumers += uint64(p.Unsettled())
+		}
+	}
+	return l.change.Log.Purge(cursor, withConsumers)
+}

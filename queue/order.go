@@ -1,0 +1,78 @@
+package queue
+
+import (
+	"hash/maphash"
+
+	"github.com/sluicemq/sluice/internal/message"
+)
+
+// lookAhead is how many messages may wait for their keys before the queue stops
+// reading further for messages with other keys.
+const lookAhead = 100_000
+
+// KeyFunc returns the key that orders a message, if it has one. It sees no body.
+type KeyFunc func(*message.Message) (key []byte, keyed bool)
+
+// keyOrder lets one message for each key be out at a time. It knows keys by
+// their hash: two that collide are merely ordered together.
+type keyOrder struct {
+	seed    maphash.Seed
+	busy    map[uint64][]entry // the messages parked behind each busy key, in order
+	holders map[Receipt]uint64 // the message that makes each key busy: out, or due
+	parked  int
+}
+
+func newKeyOrder() *keyOrder {
+	return &keyOrder{seed: maphash.MakeSeed(), busy: map[uint64][]entry{}, holders: map[Receipt]uint64{}}
+}
+
+// parkIfBusy takes the candidate off the front if another message holds its key.
+func (q *Queue) parkIfBusy(next *candidate) bool {
+	o := q.order
+	next.needsKey = false
+	if next.reader == q.again {
+		if _, holds := o.holders[next.Receipt]; holds {
+			return false
+		}
+	}
+	key, keyed := q.options.OrderBy(&next.Message)
+	if !keyed {
+		return false
+	}
+	next.key = maphash.Bytes(o.seed, key)
+	line, busy := o.busy[next.key]
+	if next.needsKey = !busy; busy {
+		o.busy[next.key] = append(line, newEntry(next.Offset, next.Redelivered))
+		o.parked++
+		q.remove(next)
+	}
+	return busy
+}
+
+func (o *keyOrder) hold(holder Receipt, key uint64) { o.holders[holder], o.busy[key] = key, nil }
+
+// release passes the key that a message holds, if any, to the next in line.
+func (q *Queue) release(holder Receipt) {
+	o := q.order
+	key, holds := o.holders[holder]
+	if !holds {
+		return
+	}
+	delete(o.holders, holder)
+	line := o.busy[key]
+	if len(line) == 0 {
+		delete(o.busy, key)
+		return
+	}
+	o.holders[q.receipt(line[0].offset())], o.busy[key] = key, line[1:]
+	o.parked--
+	q.due.push(line[0])
+}
+
+func (o *keyOrder) unparkAll() (all []entry) {
+	for key, line := range o.busy {
+		all, o.busy[key] = append(all, line...), nil
+	}
+	o.parked = 0
+	return all
+}

@@ -1,0 +1,144 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"math"
+	"slices"
+	"sync"
+	"time"
+)
+
+// retainInterval is how often limits are applied to streams that nobody is
+// reading. A reader applies them itself, so it never sees a message outside.
+const retainInterval = 250 * time.Millisecond
+
+// Limits says which of a stream's messages are kept: the newest that are within
+// all three.
+type Limits struct {
+	Messages  uint64
+	BodyBytes uint64
+	Age       time.Duration
+}
+
+// Unlimited returns limits that keep everything.
+func Unlimited() Limits { return Limits{math.MaxUint64, math.MaxUint64, math.MaxInt64} }
+
+type retention struct {
+	limits Limits
+
+	mu           sync.Mutex // held while the log is searched, and taken before Store.mu
+	checkedEnd   uint64     // the log's end when the limits were last applied
+	oldestMillis uint64     // no kept message arrived before it
+}
+
+// cutoff is where a stream's limits fall at one moment. What is below any of
+// the three goes.
+type cutoff struct{ offset, bodyBytes, timeMillis uint64 }
+
+// SetLimits must come before a stream's first reader.
+func (l *Log) SetLimits(limits Limits) {
+	if limits == Unlimited() {
+		return
+	}
+	s := l.store
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	l.retention = &retention{limits: limits}
+	s.limited[l] = struct{}{}
+}
+
+func (l *Log) cutoff() (end uint64, below cutoff) {
+	l.store.mu.Lock()
+	end, bodyBytes := l.End(), l.state.bodyBytes
+	if len(l.unsynced) > 0 {
+		bodyBytes = l.unsynced[0].bodyBytesBefore
+	}
+	l.store.mu.Unlock()
+	limits := &l.retention.limits
+	return end, cutoff{
+		offset:     end - min(end, limits.Messages),
+		bodyBytes:  bodyBytes - min(bodyBytes, limits.BodyBytes),
+		timeMillis: uint64(max(0, time.Now().Add(-limits.Age).UnixMilli())),
+	}
+}
+
+func (l *Log) startsOutsideLimits(c *chunk) bool {
+	_, below := l.cutoff()
+	return c.First < below.offset || c.bodyBytesBefore < below.bodyBytes || c.timeMillis < below.timeMillis
+}
+
+// Retain moves a stream's head to the oldest message within its limits.
+func (l *Log) Retain() error {
+	state := l.retention
+	if state == nil {
+		return nil
+	}
+	state.mu.Lock()
+	defer state.mu.Unlock()
+	end, below := l.cutoff()
+	if l.Head() >= end || (end == state.checkedEnd && state.oldestMillis >= below.timeMillis) {
+		return nil
+	}
+	r := l.newProbe()
+	defer r.dropChunks()
+	head, err := r.firstWithinBytes(max(l.Head(), below.offset), end, below.bodyBytes)
+	if err == nil && state.oldestMillis < below.timeMillis {
+		oldest := below.timeMillis
+		head, err = r.search(head, end, func(c *chunk) bool {
+			if c.timeMillis >= below.timeMillis {
+				oldest = c.timeMillis // bisection ends on the earliest of these
+			}
+			return c.timeMillis >= below.timeMillis
+		})
+		state.oldestMillis = oldest
+	}
+	if err != nil {
+		return err
+	}
+	state.checkedEnd = end
+	l.trim(head)
+	return nil
+}
+
+// firstWithinBytes returns the first offset from low on that has at least so
+// many body bytes before it in the log.
+func (r *Reader) firstWithinBytes(low, high, bodyBytes uint64) (uint64, error) {
+	if bodyBytes == 0 {
+		return low, nil
+	}
+	offset, err := r.search(low, high, func(c *chunk) bool {
+		return c.bodyBytesBefore+uint64(c.sizeBytes-len(c.heads)) >= bodyBytes
+	})
+	for r.MoveTo(offset); err == nil && r.offset < high; r.Advance() {
+		var record *Record
+		if record, err = r.Peek(); record == nil || r.chunk.bodyBytesBefore+uint64(r.bodyAt) >= bodyBytes {
+			break
+		}
+	}
+	return min(r.offset, high), err
+}
+
+// trim need not be synced: after a crash the limits give the same head again.
+func (l *Log) trim(head uint64) {
+	s := l.store
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if head > l.state.head {
+		l.cut(l.state.head, head)
+		l.setHead(head)
+		s.change(l)
+		s.commitLazily()
+	}
+}
+
+func (s *Store) retainAll(context.Context) (err error) {
+	s.mu.Lock()
+	logs := slices.Collect(maps.Keys(s.limited))
+	s.mu.Unlock()
+	for _, l := range logs {
+		err = errors.Join(err, l.Retain())
+	}
+	return err
+}

@@ -1,0 +1,36 @@
+package store
+
+import "time"
+
+// OffsetAt returns the offset of the first message of a stream to arrive at or
+// after the given time, or the end.
+func (l *Log) OffsetAt(when time.Time) (uint64, error) {
+	r := l.newProbe()
+	defer r.dropChunks()
+	return r.search(l.Head(), l.End(), func(c *chunk) bool { return !time.UnixMilli(int64(c.timeMillis)).Before(when) })
+}
+
+// newProbe returns a reader that retention does not apply to, and that does not
+// make the log keep chunks in memory.
+func (l *Log) newProbe() *Reader { return &Reader{log: l} }
+
+// search finds, by bisection, the first chunk of a stream between low and high
+// that is late enough. It returns that chunk's first offset in the range, or
+// high. It tries low first, as retention's answer is most often there.
+func (r *Reader) search(low, high uint64, lateEnough func(*chunk) bool) (uint64, error) {
+	for probe := low; low < high; probe = low + (high-low)/2 {
+		r.MoveTo(probe)
+		record, err := r.Peek()
+		switch {
+		case err != nil || record == nil:
+			return high, err
+		case record.Offset > probe: // the head has moved meanwhile
+			low = min(record.Offset, high)
+		case lateEnough(r.chunk):
+			high = max(r.chunk.First, low)
+		default:
+			low = min(r.chunk.End(), high)
+		}
+	}
+	return low, nil
+}
