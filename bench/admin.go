@@ -3,6 +3,7 @@ package bench
 import (
 	"context"
 	"fmt"
+	"maps"
 	"strconv"
 
 	"github.com/sluicemq/sluice/internal/wire"
@@ -47,9 +48,19 @@ func (a *admin) addExchange(kind string, durable bool) (string, error) {
 }
 
 func (a *admin) addQueue(kind queueType) (string, error) {
+	return a.addQueueWith(wire.Table{"x-queue-type": string(kind)})
+}
+
+func (a *admin) addGroup(stream string, extra wire.Table) (string, error) {
+	arguments := wire.Table{"x-source-stream": stream}
+	maps.Copy(arguments, extra)
+	return a.addQueueWith(arguments)
+}
+
+func (a *admin) addQueueWith(arguments wire.Table) (string, error) {
 	name := a.run.name + "-" + strconv.Itoa(len(a.run.queues))
 	a.run.queues = append(a.run.queues, name)
-	return name, a.finish("declare queue", name, a.conn.declareQueue(name, wire.Table{"x-queue-type": string(kind)}))
+	return name, a.finish("declare queue", name, a.conn.declareQueue(name, arguments))
 }
 
 func (a *admin) bind(queue, exchange, key string) error {

@@ -9,7 +9,7 @@ import (
 	"time"
 )
 
-// Plan says what to measure. Only Peer and Progress may be left out.
+// Plan says what to measure. Only Peer, SkipUnsupported and Progress may be left out.
 type Plan struct {
 	Workloads []Workload
 	Broker    *Address
@@ -21,6 +21,9 @@ type Plan struct {
 	Runs int
 	// StallTimeout is how long a broker may make no progress.
 	StallTimeout time.Duration
+	// SkipUnsupported leaves out the workloads that need Sluice when Broker is
+	// something else. Otherwise that is an error.
+	SkipUnsupported bool
 	// Progress is called before each run, and never during one.
 	Progress func(Step)
 
@@ -63,12 +66,21 @@ func (p Plan) validate() error {
 
 func (p Plan) carryOut(ctx context.Context, dial dialFunc) (Report, error) {
 	report := Report{Broker: p.Broker.String(), Client: p.Client, DurationSeconds: p.Duration.Seconds(), Runs: p.Runs}
-	sides := []*Address{p.Broker}
 	if p.Peer != nil {
-		report.Peer, sides = p.Peer.String(), append(sides, p.Peer)
+		report.Peer = p.Peer.String()
 	}
-	step := Step{Total: len(p.Workloads) * p.Runs * len(sides)}
-	for _, workload := range p.Workloads {
+	workloads, skipped, err := p.schedule(ctx, dial)
+	if err != nil {
+		return report, err
+	}
+	report.Skipped = skipped
+
+	var step Step
+	for _, workload := range workloads {
+		step.Total += p.Runs * len(p.sides(workload))
+	}
+	for _, workload := range workloads {
+		sides := p.sides(workload)
 		outcomes := make([][]outcome, len(sides))
 		for turn := range p.Runs * len(sides) {
 			side := turn % len(sides)
@@ -77,8 +89,8 @@ func (p Plan) carryOut(ctx context.Context, dial dialFunc) (Report, error) {
 				p.Progress(step)
 			}
 			runtime.GC() // so that one run does not pay for the garbage of the last
-			r := &run{address: sides[side], isPeer: side > 0, dial: dial, duration: p.Duration, poolBytes: cmp.Or(p.poolBytes, usualPoolBytes)}
-			r.watchdog.patience = p.StallTimeout
+			r := p.newRun(sides[side], dial)
+			r.isPeer = side > 0
 			measured, err := r.play(ctx, workload.scenario)
 			if err != nil {
 				return report, fmt.Errorf("%s on %s: %w", workload.Name, r.address, err)
@@ -86,7 +98,13 @@ func (p Plan) carryOut(ctx context.Context, dial dialFunc) (Report, error) {
 			outcomes[side] = append(outcomes[side], measured)
 			step.Done++
 		}
-		report.Results = append(report.Results, newResult(workload, outcomes))
+		report.add(workload, outcomes)
 	}
 	return report, nil
+}
+
+func (p Plan) newRun(address *Address, dial dialFunc) *run {
+	r := &run{address: address, dial: dial, duration: p.Duration, poolBytes: cmp.Or(p.poolBytes, usualPoolBytes)}
+	r.watchdog.patience = p.StallTimeout
+	return r
 }

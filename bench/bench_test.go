@@ -158,3 +158,33 @@ func TestAcknowledgements(t *testing.T) {
 		})
 	}
 }
+
+// lockstepConnection delivers a message only once all before it are acknowledged.
+type lockstepConnection struct {
+	connection
+	last, delivered, acked uint64
+}
+
+func (c *lockstepConnection) receive(deliver deliveryHandler) error {
+	if c.acked < c.delivered {
+		return errors.New("deadlock: the consumer waits with a message unacknowledged")
+	}
+	c.delivered++
+	return deliver(c.delivered, stampedBody(c.delivered-1, c.last))
+}
+
+func (c *lockstepConnection) ack(tag uint64, _ bool) error {
+	c.acked = tag
+	return nil
+}
+
+func (*lockstepConnection) flush() error                        { return nil }
+func (*lockstepConnection) stopConsuming(deliveryHandler) error { return nil }
+
+func TestAnOrderedGroupsConsumerAcksBeforeItWaits(t *testing.T) {
+	f := must(Select([]string{"group-ordered"}))[0].scenario.(flow)
+	c := &consumer{run: &run{}, conn: &lockstepConnection{last: 250}, options: f.consuming, checker: newChecker(1, minBodyBytes, f.order(1))}
+	if err := c.consume(); err != nil {
+		t.Error(err)
+	}
+}

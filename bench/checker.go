@@ -2,43 +2,44 @@ package bench
 
 import "fmt"
 
-// checker holds one queue's deliveries to the order of each publisher.
-// Sequences count up from 0 and end with a marked message, so once all of those
-// are in, the count is right too.
+// checker holds one queue's deliveries to an order. Each publisher's sequences
+// count up from 0 and end with a marked message, so the marks give the count.
 type checker struct {
 	bodyBytes  int
-	due        []uint64 // the next sequence of each publisher
-	unfinished int      // publishers whose last message has yet to arrive
-	count      uint64
+	publishers int
+	order      order
+
+	unfinished int    // publishers whose last message has yet to arrive
+	announced  uint64 // what the other publishers sent
+	count      uint64 // messages delivered, or rightly passed over by a filter
 }
 
-func newChecker(publishers, bodyBytes int) checker {
-	return checker{bodyBytes: bodyBytes, due: make([]uint64, publishers), unfinished: publishers}
+func newChecker(publishers, bodyBytes int, order order) checker {
+	return checker{bodyBytes: bodyBytes, publishers: publishers, order: order, unfinished: publishers}
 }
 
-// accept returns the sequence of a body that is the next of its publisher.
-func (c *checker) accept(body []byte) (uint64, error) {
+// accept returns the sequence of a body that may arrive now, with that many of
+// the latest deliveries unacknowledged.
+func (c *checker) accept(body []byte, unacked int) (uint64, error) {
 	if len(body) != c.bodyBytes {
 		return 0, fmt.Errorf("a body of %d bytes arrived, but those published have %d", len(body), c.bodyBytes)
 	}
 	text := stampIn(body)
 	publisher, last := text.origin()
-	if publisher >= len(c.due) {
+	if publisher >= c.publishers {
 		return 0, fmt.Errorf("a message arrived that nobody published, stamped %q", text[:])
 	}
-	sequence, due := text.sequence(), c.due[publisher]
-	if sequence < due {
-		return 0, fmt.Errorf("duplicate: message %d of publisher %d arrived again", sequence, publisher)
+	sequence := text.sequence()
+	passedOver, err := c.order.admit(arrival{publisher: publisher, sequence: sequence, last: last, unacked: unacked})
+	if err != nil {
+		return 0, err
 	}
-	if sequence > due {
-		return 0, fmt.Errorf("lost or out of order: message %d of publisher %d arrived when %d was due", sequence, publisher, due)
-	}
-	c.due[publisher]++
-	c.count++
+	c.count += passedOver + 1
 	if last {
 		c.unfinished--
+		c.announced += sequence + 1
 	}
 	return sequence, nil
 }
 
-func (c *checker) complete() bool { return c.unfinished <= 0 }
+func (c *checker) complete() bool { return c.unfinished <= 0 && c.count >= c.announced }

@@ -29,6 +29,9 @@ var (
 // connection is an AMQP connection with one channel. One goroutine uses it,
 // except that watch may run beside publish and flush.
 type connection interface {
+	// product is what the broker calls itself.
+	product() string
+
 	declareExchange(name, kind string, durable bool) error
 	// declareQueue declares a durable queue.
 	declareQueue(name string, arguments wire.Table) error
@@ -38,7 +41,7 @@ type connection interface {
 
 	startPublishing(options publishOptions) error
 	// publish may hold the message back until flush. It keeps neither argument.
-	publish(key, body []byte) error
+	publish(to *envelope, body []byte) error
 	// awaitConfirms waits for the broker, and reports the confirms that came.
 	awaitConfirms(confirm func(tag uint64, multiple bool) error) error
 	// watch returns the reason if the broker hangs up before ctx ends.
@@ -66,7 +69,7 @@ type publishOptions struct {
 	window     int // the most that will be unconfirmed; 0 leaves confirms off
 }
 
-// deliveryMode is the one property that either client sets.
+// deliveryMode is the one property that every message has.
 func (o publishOptions) deliveryMode() uint8 {
 	if o.persistent {
 		return amqp.Persistent
@@ -75,9 +78,12 @@ func (o publishOptions) deliveryMode() uint8 {
 }
 
 type consumeOptions struct {
-	prefetch  uint16
-	ackEvery  int // 0 is auto-ack; above 1, each ack covers those before it
-	arguments wire.Table
+	prefetch uint16
+	ackEvery int // 0 is auto-ack; above 1, each ack covers those before it
+	// ackBeforeWaiting is for a broker that holds messages back until earlier ones
+	// are acknowledged, and so may never send the rest of ackEvery.
+	ackBeforeWaiting bool
+	arguments        wire.Table
 }
 
 const consumerTag = "bench"
@@ -108,6 +114,11 @@ func dialWith(open func(net.Conn, *Address) (connection, error)) dialFunc {
 		}
 		return conn, nil
 	}
+}
+
+func productIn(serverProperties wire.Table) string {
+	product, _ := serverProperties["product"].(string)
+	return product
 }
 
 func refusal(code int, text string) error {

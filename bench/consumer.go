@@ -13,17 +13,23 @@ type consumer struct {
 	pacer    *pacer // nil when reading a backlog, whose age is no latency
 
 	unacked    int
+	latestTag  uint64
 	latency    histogram
 	finishedAt time.Duration
 }
 
-// consume returns once the last message of every publisher has arrived.
+// consume returns once every message that is due has arrived.
 func (c *consumer) consume() error {
 	deliver, startedAt := c.deliver, c.run.now()
 	for !c.checker.complete() {
 		before := c.checker.count
 		if err := c.conn.receive(deliver); err != nil {
 			return err
+		}
+		if c.options.ackBeforeWaiting && c.unacked > 0 {
+			if err := c.ack(); err != nil {
+				return err
+			}
 		}
 		if err := c.conn.flush(); err != nil {
 			return err
@@ -41,7 +47,7 @@ func (c *consumer) consume() error {
 }
 
 func (c *consumer) deliver(tag uint64, body []byte) error {
-	sequence, err := c.checker.accept(body)
+	sequence, err := c.checker.accept(body, c.unacked)
 	if err != nil {
 		return err
 	}
@@ -51,9 +57,14 @@ func (c *consumer) deliver(tag uint64, body []byte) error {
 	if c.options.ackEvery == 0 {
 		return nil
 	}
+	c.latestTag = tag
 	if c.unacked++; c.unacked < c.options.ackEvery && !c.checker.complete() {
 		return nil
 	}
+	return c.ack()
+}
+
+func (c *consumer) ack() error {
 	c.unacked = 0
-	return c.conn.ack(tag, c.options.ackEvery > 1)
+	return c.conn.ack(c.latestTag, c.options.ackEvery > 1)
 }

@@ -18,6 +18,13 @@
 // the backlog grows with the broker's speed. A workload with no consumer is
 // read back afterwards, untimed, to check it.
 //
+// Consumer groups and exact filters are Sluice's own. Their workloads never run
+// on the peer, and are compared with a baseline workload on the same broker. A
+// filter's rate counts every message scanned, and exactly those that match must
+// arrive. A key-ordered group must keep each key's order, and hold a message back
+// until the one before it is acknowledged. Its consumer therefore also
+// acknowledges what it has whenever it is about to wait.
+//
 // Latency is taken from every 16th message, or from each when publishers wait
 // for every confirm, and is pooled over the runs. It is latency at full load,
 // and includes the time spent in socket buffers at both ends.
@@ -26,5 +33,6 @@
 //
 // workload.go lists the workloads. flow.go and declare.go are the two kinds of
 // scenario, written over the interface in connection.go, which raw.go and
-// library.go implement.
+// library.go implement. envelope.go gives messages their keys and headers, and
+// order.go says which may arrive when.
 package bench

@@ -81,10 +81,10 @@ func (c *fakeConnection) deleteExchange(name string) error {
 	return c.locked(func() { delete(c.exchanges, name) })
 }
 
-func (c *fakeConnection) publish(key, body []byte) error {
+func (c *fakeConnection) publish(to *envelope, body []byte) error {
 	c.published++
 	return c.locked(func() {
-		queue := c.queues[string(key)]
+		queue := c.queues[string(to.key)]
 		queue.bodies = append(queue.bodies, c.tamper(bytes.Clone(body))...)
 		select {
 		case queue.filled <- struct{}{}:
@@ -134,6 +134,7 @@ func (*fakeConnection) watch(ctx context.Context) error {
 	return nil
 }
 
+func (*fakeConnection) product() string                      { return "Fake" }
 func (*fakeConnection) bind(_, _, _ string) error            { return nil }
 func (*fakeConnection) startPublishing(publishOptions) error { return nil }
 func (c *fakeConnection) flush() error                       { return c.ctx.Err() }

@@ -35,6 +35,7 @@ type flow struct {
 	window     int // unconfirmed messages for each publisher; 0 leaves confirms off
 
 	consuming consumeOptions
+	order     func(publishers int) order // that each consumer must see
 	timing    timing
 }
 

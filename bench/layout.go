@@ -2,7 +2,8 @@ package bench
 
 import (
 	"fmt"
-	"strconv"
+
+	"github.com/sluicemq/sluice/internal/wire"
 )
 
 // queueType is a value of x-queue-type. It is always given, so that a vhost's
@@ -20,23 +21,15 @@ type layout func(a *admin, kind queueType) (route, error)
 
 // route is where publishers send, and the queues that each message must reach.
 type route struct {
-	exchange string
-	queues   []string
-	newKeys  func() keyFunc // called for each publisher
-}
-
-// keyFunc returns a message's routing key, valid until the next call.
-type keyFunc func(sequence uint64) []byte
-
-func constantKey(key string) func() keyFunc {
-	text := []byte(key)
-	return func() keyFunc { return func(uint64) []byte { return text } }
+	exchange     string
+	queues       []string
+	newEnvelopes func() envelopeFunc // called for each publisher
 }
 
 // oneQueue is reached through the default exchange.
 func oneQueue(a *admin, kind queueType) (route, error) {
 	queue, err := a.addQueue(kind)
-	return route{queues: []string{queue}, newKeys: constantKey(queue)}, err
+	return route{queues: []string{queue}, newEnvelopes: constantKey(queue)}, err
 }
 
 func fanoutTo(count int) layout {
@@ -54,7 +47,7 @@ func fanoutTo(count int) layout {
 				return route{}, err
 			}
 		}
-		return route{exchange: exchange, queues: queues, newKeys: constantKey("")}, nil
+		return route{exchange: exchange, queues: queues, newEnvelopes: constantKey("")}, nil
 	}
 }
 
@@ -78,17 +71,31 @@ func wildcardTopics(count int) layout {
 				return route{}, err
 			}
 		}
-		return route{exchange: exchange, queues: []string{queue}, newKeys: func() keyFunc { return uniqueKeys(prefixes) }}, nil
+		return route{exchange: exchange, queues: []string{queue}, newEnvelopes: func() envelopeFunc { return uniqueKeys(prefixes) }}, nil
 	}
 }
 
-func uniqueKeys(prefixes []string) keyFunc {
-	// A prime step visits every prefix, in an order unlike that of the bindings.
-	const step = 7919
-	var key []byte
-	return func(sequence uint64) []byte {
-		prefix := prefixes[sequence*step%uint64(len(prefixes))]
-		key = strconv.AppendUint(append(key[:0], prefix...), sequence, 16)
-		return key
+// labelled sends messages with any envelope to one queue.
+func labelled(newEnvelopes func() envelopeFunc) layout {
+	return func(a *admin, kind queueType) (route, error) {
+		way, err := fanoutTo(1)(a, kind)
+		way.newEnvelopes = newEnvelopes
+		return way, err
+	}
+}
+
+// grouped has each of a layout's streams read through a consumer group.
+func grouped(streams layout, arguments wire.Table) layout {
+	return func(a *admin, kind queueType) (route, error) {
+		way, err := streams(a, kind)
+		if err != nil {
+			return route{}, err
+		}
+		for i, stream := range way.queues {
+			if way.queues[i], err = a.addGroup(stream, arguments); err != nil {
+				return route{}, err
+			}
+		}
+		return way, nil
 	}
 }

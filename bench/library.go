@@ -67,6 +67,8 @@ func describeLibraryError(err error) error {
 	return lostConnection(err)
 }
 
+func (c *libraryConnection) product() string { return productIn(wire.Table(c.conn.Properties)) }
+
 func (c *libraryConnection) declareExchange(name, kind string, durable bool) error {
 	return c.explain(c.channel.ExchangeDeclare(name, kind, durable, false, false, false, nil))
 }
@@ -99,9 +101,12 @@ func (c *libraryConnection) startPublishing(options publishOptions) error {
 	return c.explain(c.channel.Confirm(false))
 }
 
-func (c *libraryConnection) publish(key, body []byte) error {
+func (c *libraryConnection) publish(to *envelope, body []byte) error {
 	message := amqp.Publishing{DeliveryMode: c.publishing.deliveryMode(), Body: body}
-	return c.explain(c.channel.Publish(c.publishing.exchange, string(key), false, false, message))
+	if len(to.headers) > 0 {
+		message.Headers = amqp.Table(to.headers.Decode())
+	}
+	return c.explain(c.channel.Publish(c.publishing.exchange, string(to.key), false, false, message))
 }
 
 func (c *libraryConnection) awaitConfirms(confirm func(tag uint64, multiple bool) error) error {

@@ -20,14 +20,14 @@ type quota struct {
 // publisher sends one connection's messages. It reads its confirms itself,
 // whenever it cannot send, which saves a hand-over between goroutines.
 type publisher struct {
-	run      *run
-	id       int
-	conn     connection
-	bodies   bodyPool
-	keys     keyFunc
-	sampling sampling
-	window   *confirmWindow // nil without confirms
-	pacer    *pacer         // nil when nobody consumes meanwhile
+	run       *run
+	id        int
+	conn      connection
+	bodies    bodyPool
+	envelopes envelopeFunc
+	sampling  sampling
+	window    *confirmWindow // nil without confirms
+	pacer     *pacer         // nil when nobody consumes meanwhile
 
 	sent       uint64
 	finishedAt time.Duration
@@ -96,7 +96,7 @@ func (p *publisher) send(count int, last bool) error {
 		}
 		body := p.bodies.next()
 		stampIn(body).write(next)
-		if err := p.conn.publish(p.keys(next.sequence), body); err != nil {
+		if err := p.conn.publish(p.envelopes(next.sequence, last), body); err != nil {
 			return err
 		}
 		if p.window != nil {

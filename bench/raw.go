@@ -17,19 +17,26 @@ const (
 // and no allocation per message.
 type rawConnection struct {
 	socket   net.Conn
+	server   wire.Table // its properties
 	frameMax int
 	in       frameReader
 	out      []byte // frames that wait for flush
 
-	publishing wire.BasicPublish
-	properties wire.Properties
+	publishing   wire.BasicPublish
+	deliveryMode uint8
+	properties   wire.Properties // of a message without headers
+	scratch      wire.Properties // of the latest message with headers
 }
 
 func openRaw(socket net.Conn, address *Address) (connection, error) {
 	c := newRawConnection(socket)
 	c.out = append(c.out, wire.ProtocolHeader...)
-	if _, err := c.await(wire.ConnectionStartID, nil); err != nil {
+	reply, err := c.await(wire.ConnectionStartID, nil)
+	if err != nil {
 		return nil, err
+	}
+	if start, ok := reply.(*wire.ConnectionStart); ok {
+		c.server = start.ServerProperties
 	}
 	c.send(0, &wire.ConnectionStartOk{
 		ClientProperties: wire.Table{
@@ -40,7 +47,7 @@ func openRaw(socket net.Conn, address *Address) (connection, error) {
 		Response:  address.uri.PlainAuth().Response(),
 		Locale:    "en_US",
 	})
-	reply, err := c.await(wire.ConnectionTuneID, nil)
+	reply, err = c.await(wire.ConnectionTuneID, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -126,6 +133,8 @@ func unexpectedMethod(id wire.MethodID, args []byte) error {
 	}
 	return fmt.Errorf("the broker sent an unexpected %s", id)
 }
+
+func (c *rawConnection) product() string { return productIn(c.server) }
 
 func (c *rawConnection) declareExchange(name, kind string, durable bool) error {
 	return c.call(&wire.ExchangeDeclare{Exchange: name, Type: kind, Durable: durable}, wire.ExchangeDeclareOkID)

@@ -73,7 +73,7 @@ func publishLoop(tb testing.TB) func() {
 	}
 	p := &publisher{
 		run: &run{began: time.Now()}, conn: conn, bodies: newBodyPools(1, usualBodyBytes, usualPoolBytes)[0],
-		keys: constantKey("bench-abcdefgh-0")(), sampling: sparseSampling, window: newConfirmWindow(usualWindow, sparseSampling),
+		envelopes: constantKey("bench-abcdefgh-0")(), sampling: sparseSampling, window: newConfirmWindow(usualWindow, sparseSampling),
 	}
 	return func() {
 		if err := p.send(loopBatch, false); err != nil {
@@ -95,14 +95,15 @@ func consumeLoop(tb testing.TB) func() {
 		script = appendDelivery(script, sequence+1, body)
 	}
 	source := bytes.NewReader(nil)
+	order := &publisherOrder{due: []uint64{0}}
 	c := &consumer{
 		run: &run{began: time.Now()}, conn: newRawConnection(scriptedSocket{script: source}), options: consumeOptions{ackEvery: 1},
-		checker: newChecker(1, usualBodyBytes), sampling: sparseSampling, pacer: newPacer(1, usualBodyBytes),
+		checker: newChecker(1, usualBodyBytes, order), sampling: sparseSampling, pacer: newPacer(1, usualBodyBytes),
 	}
 	deliver := c.deliver
 	return func() {
 		source.Reset(script)
-		c.checker.due[0] = 0
+		order.due[0] = 0
 		if err := c.conn.receive(deliver); err != nil {
 			tb.Fatal(err)
 		}

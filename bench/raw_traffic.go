@@ -12,19 +12,30 @@ import (
 
 func (c *rawConnection) startPublishing(options publishOptions) error {
 	c.publishing.Exchange = []byte(options.exchange)
-	c.properties = append(binary.BigEndian.AppendUint16(nil, uint16(wire.DeliveryMode)), options.deliveryMode())
+	c.deliveryMode = options.deliveryMode()
+	c.properties = append(binary.BigEndian.AppendUint16(nil, uint16(wire.DeliveryMode)), c.deliveryMode)
 	if options.window == 0 {
 		return nil
 	}
 	return c.call(&wire.ConfirmSelect{}, wire.ConfirmSelectOkID)
 }
 
-func (c *rawConnection) publish(key, body []byte) error {
-	c.publishing.RoutingKey = key
+func (c *rawConnection) publish(to *envelope, body []byte) error {
+	c.publishing.RoutingKey = to.key
 	out := c.publishing.Append(c.out, rawChannel)
-	out = wire.AppendContentHeader(out, rawChannel, len(body), c.properties)
+	out = wire.AppendContentHeader(out, rawChannel, len(body), c.propertiesWith(to.headers))
 	c.out = wire.AppendBody(out, rawChannel, body, c.frameMax)
 	return nil
+}
+
+func (c *rawConnection) propertiesWith(headers wire.RawTable) wire.Properties {
+	if len(headers) == 0 {
+		return c.properties
+	}
+	p := binary.BigEndian.AppendUint16(c.scratch[:0], uint16(wire.Headers|wire.DeliveryMode))
+	p = binary.BigEndian.AppendUint32(p, uint32(len(headers)))
+	c.scratch = append(append(p, headers...), c.deliveryMode)
+	return c.scratch
 }
 
 func (c *rawConnection) awaitConfirms(confirm func(tag uint64, multiple bool) error) error {

@@ -14,14 +14,18 @@ type Report struct {
 	DurationSeconds float64  `json:"duration_seconds"`
 	Runs            int      `json:"runs"`
 	Results         []Result `json:"results"`
+	// Skipped names the workloads that the broker lacks the features for.
+	Skipped []string `json:"skipped,omitempty"`
 }
 
-// Result is one workload's figures. Peer, Ratio and Goal are set only when
-// there is a peer.
+// Result is one workload's figures. Ratio compares Broker with Peer, or with the
+// same broker's result for the workload Baseline. Goal is the Ratio to reach, and
+// is set only for the raw client.
 type Result struct {
 	Workload string       `json:"workload"`
 	Broker   Measurement  `json:"broker"`
 	Peer     *Measurement `json:"peer,omitempty"`
+	Baseline string       `json:"baseline,omitempty"`
 	Ratio    float64      `json:"ratio,omitempty"`
 	Goal     float64      `json:"goal,omitempty"`
 }
@@ -45,15 +49,26 @@ type RunCount struct {
 	Rate      float64 `json:"rate"`
 }
 
-// newResult takes the broker's outcomes and then, if any, the peer's.
-func newResult(workload Workload, sides [][]outcome) Result {
+// add takes the broker's outcomes and then, if any, the peer's.
+func (r *Report) add(workload Workload, sides [][]outcome) {
 	result := Result{Workload: workload.Name, Broker: summarize(sides[0])}
 	if len(sides) > 1 {
 		peer := summarize(sides[1])
-		result.Peer, result.Ratio, result.Goal = &peer, result.Broker.Rate/peer.Rate, workload.Goal
+		result.Peer, result.Ratio = &peer, result.Broker.Rate/peer.Rate
 	}
-	return result
+	for _, earlier := range r.Results {
+		if earlier.Workload == workload.Baseline {
+			result.Baseline, result.Ratio = earlier.Workload, result.Broker.Rate/earlier.Broker.Rate
+		}
+	}
+	if result.Ratio > 0 && r.hasGoals() {
+		result.Goal = workload.Goal
+	}
+	r.Results = append(r.Results, result)
 }
+
+// hasGoals is false for a library, which reaches its own limit before the broker's.
+func (r Report) hasGoals() bool { return r.Client == RawClient }
 
 func summarize(outcomes []outcome) Measurement {
 	var confirm, delivery, declare histogram

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -19,7 +20,11 @@ func (r Report) WriteTable(w io.Writer) error {
 	}
 	fmt.Fprintf(&text, "Method  %s client, median of %d × %g s\n", r.Client, r.Runs, r.DurationSeconds)
 	r.rates().writeTo(&text)
+	r.baselineRates().writeTo(&text)
 	r.latencies().writeTo(&text)
+	if len(r.Skipped) > 0 {
+		fmt.Fprintf(&text, "\nSkipped, as they need %s: %s\n", sluiceFeatures, strings.Join(r.Skipped, ", "))
+	}
 	_, err := io.WriteString(w, text.String())
 	return err
 }
@@ -27,20 +32,49 @@ func (r Report) WriteTable(w io.Writer) error {
 func (r Report) rates() table {
 	t := table{labels: 1, rows: [][]string{{"Workload", "Broker/s"}}}
 	if r.Peer != "" {
-		t.rows[0] = append(t.rows[0], "Peer/s", "Ratio", "Goal", "Met")
+		t.rows[0] = slices.Concat(t.rows[0], []string{"Peer/s"}, r.ratioHeadings())
 	}
 	for _, result := range r.Results {
+		if result.Baseline != "" {
+			continue
+		}
 		row := []string{result.Workload, formatRate(result.Broker.Rate)}
 		if result.Peer != nil {
-			met := "no"
-			if result.Ratio >= result.Goal {
-				met = "yes"
-			}
-			row = append(row, formatRate(result.Peer.Rate), fmt.Sprintf("%.2f×", result.Ratio), fmt.Sprintf("%g×", result.Goal), met)
+			row = slices.Concat(row, []string{formatRate(result.Peer.Rate)}, r.ratioCells(result))
 		}
 		t.rows = append(t.rows, row)
 	}
 	return t
+}
+
+func (r Report) baselineRates() table {
+	t := table{labels: 2, rows: [][]string{append([]string{"Workload", "Baseline", "Broker/s"}, r.ratioHeadings()...)}}
+	for _, result := range r.Results {
+		if result.Baseline != "" {
+			row := []string{result.Workload, result.Baseline, formatRate(result.Broker.Rate)}
+			t.rows = append(t.rows, append(row, r.ratioCells(result)...))
+		}
+	}
+	return t
+}
+
+func (r Report) ratioHeadings() []string {
+	if !r.hasGoals() {
+		return []string{"Ratio"}
+	}
+	return []string{"Ratio", "Goal", "Met"}
+}
+
+func (r Report) ratioCells(result Result) []string {
+	ratio := fmt.Sprintf("%.2f×", result.Ratio)
+	if !r.hasGoals() {
+		return []string{ratio}
+	}
+	met := "no"
+	if result.Ratio >= result.Goal {
+		met = "yes"
+	}
+	return []string{ratio, fmt.Sprintf("%g×", result.Goal), met}
 }
 
 func (r Report) latencies() table {

@@ -72,7 +72,7 @@ func (t *traffic) connectPublishers(ctx context.Context) error {
 		if err := conn.startPublishing(publishOptions{exchange: t.route.exchange, persistent: f.persistent, window: f.window}); err != nil {
 			return fmt.Errorf("select confirms: %w", err)
 		}
-		p := &publisher{run: t.run, id: id, conn: conn, bodies: bodies, keys: t.route.newKeys(), sampling: f.sampling(), pacer: t.pacer}
+		p := &publisher{run: t.run, id: id, conn: conn, bodies: bodies, envelopes: t.route.newEnvelopes(), sampling: f.sampling(), pacer: t.pacer}
 		if f.window > 0 {
 			p.window = newConfirmWindow(f.window, f.sampling())
 		}
@@ -111,7 +111,7 @@ func (t *traffic) connectConsumers(ctx context.Context) error {
 		}
 		t.consumers = append(t.consumers, &consumer{
 			run: t.run, id: id, conn: conn, options: f.consuming,
-			checker: newChecker(f.publishers, f.bodyBytes), sampling: f.sampling(), pacer: t.pacer,
+			checker: newChecker(f.publishers, f.bodyBytes, f.order(f.publishers)), sampling: f.sampling(), pacer: t.pacer,
 		})
 	}
 	return nil

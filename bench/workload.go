@@ -13,11 +13,16 @@ import (
 type Workload struct {
 	Name    string
 	Summary string
-	// Goal is the multiple of RabbitMQ's rate that Sluice aims for.
+	// Goal is the multiple of RabbitMQ's rate, or of the baseline's, that Sluice aims for.
 	Goal float64
+	// Baseline is set where no other broker has the feature. It names the workload
+	// to compare with instead, which is run on the same broker.
+	Baseline string
 
 	scenario scenario
 }
+
+func (w Workload) needsSluice() bool { return w.Baseline != "" }
 
 const (
 	usualBodyBytes = 256
@@ -28,7 +33,7 @@ const (
 
 // Workloads returns every workload, in the order in which they are reported.
 func Workloads() []Workload {
-	transient := flow{layout: oneQueue, queueType: classicQueue, publishers: 1, bodyBytes: usualBodyBytes}
+	transient := flow{layout: oneQueue, queueType: classicQueue, publishers: 1, bodyBytes: usualBodyBytes, order: byPublisher}
 
 	durable := transient
 	durable.persistent, durable.window = true, usualWindow
@@ -44,28 +49,50 @@ func Workloads() []Workload {
 	stream := backlog
 	stream.queueType, stream.consuming.arguments = streamQueue, wire.Table{"x-stream-offset": "first"}
 
+	filtered := func(newEnvelopes func() envelopeFunc, argument, value string) flow {
+		f := stream
+		f.layout, f.order = labelled(newEnvelopes), byMatch
+		f.consuming.arguments = wire.Table{"x-stream-offset": "first", argument: value}
+		return f
+	}
+
+	group := backlog
+	group.queueType, group.layout = streamQueue, grouped(oneQueue, nil)
+
+	orderedGroup := group
+	orderedGroup.layout = grouped(labelled(customerKeys), wire.Table{"x-order-by": "routing-key"})
+	orderedGroup.order, orderedGroup.consuming.ackBeforeWaiting = byKey, true
+
 	return []Workload{
-		{"transient-16b", "as transient, with 16-byte bodies", 26,
-			transient.with(func(f *flow) { f.bodyBytes = minBodyBytes })},
-		{"transient", "one publisher, one auto-ack consumer", 30, transient},
-		{"transient-4k", "as transient, with 4 KiB bodies", 10,
-			transient.with(func(f *flow) { f.bodyBytes = largeBodyBytes })},
-		{"durable", "persistent, 1,000 unconfirmed; prefetch 1,000, each one acked", 21, durable},
-		{"durable-4k", "as durable, with 4 KiB bodies; the peer uses a quorum queue", 6,
-			synced.with(func(f *flow) { f.bodyBytes = largeBodyBytes })},
-		{"fanout", "as durable, into 10 queues with a consumer each; publishes are counted", 21,
-			durable.with(func(f *flow) { f.layout = fanoutTo(10) })},
-		{"crowd", "100 publishers that wait for every confirm; the peer uses a quorum queue", 4,
-			synced.with(func(f *flow) { f.publishers, f.window = 100, 1 })},
-		{"single", "as crowd, with one publisher", 2,
-			synced.with(func(f *flow) { f.window = 1 })},
-		{"stream-append", "into a stream, 1,000 unconfirmed, no consumer", 13,
-			stream.with(func(f *flow) { f.timing = timePublishing })},
-		{"stream-replay", "a stream read from first; prefetch 1,000, every 100th acked", 30, stream},
-		{"drain", "a queue's backlog, read the same way", 30, backlog},
-		{"topic", "as transient, through 10,000 wildcard bindings, no key repeated", 50,
-			transient.with(func(f *flow) { f.layout = wildcardTopics(10_000) })},
-		{"declare", "a durable queue declared and bound, one after another", 5, declaring{}},
+		{Name: "transient-16b", Summary: "as transient, with 16-byte bodies", Goal: 26,
+			scenario: transient.with(func(f *flow) { f.bodyBytes = minBodyBytes })},
+		{Name: "transient", Summary: "one publisher, one auto-ack consumer", Goal: 30, scenario: transient},
+		{Name: "transient-4k", Summary: "as transient, with 4 KiB bodies", Goal: 10,
+			scenario: transient.with(func(f *flow) { f.bodyBytes = largeBodyBytes })},
+		{Name: "durable", Summary: "persistent, 1,000 unconfirmed; prefetch 1,000, each one acked", Goal: 21, scenario: durable},
+		{Name: "durable-4k", Summary: "as durable, with 4 KiB bodies; the peer uses a quorum queue", Goal: 6,
+			scenario: synced.with(func(f *flow) { f.bodyBytes = largeBodyBytes })},
+		{Name: "fanout", Summary: "as durable, into 10 queues with a consumer each; publishes are counted", Goal: 21,
+			scenario: durable.with(func(f *flow) { f.layout = fanoutTo(10) })},
+		{Name: "crowd", Summary: "100 publishers that wait for every confirm; the peer uses a quorum queue", Goal: 4,
+			scenario: synced.with(func(f *flow) { f.publishers, f.window = 100, 1 })},
+		{Name: "single", Summary: "as crowd, with one publisher", Goal: 2,
+			scenario: synced.with(func(f *flow) { f.window = 1 })},
+		{Name: "stream-append", Summary: "into a stream, 1,000 unconfirmed, no consumer", Goal: 13,
+			scenario: stream.with(func(f *flow) { f.timing = timePublishing })},
+		{Name: "stream-replay", Summary: "a stream read from first; prefetch 1,000, every 100th acked", Goal: 30, scenario: stream},
+		{Name: "stream-filter", Summary: "as stream-replay, filtered by header to a random 1%; all scanned are counted", Goal: 3,
+			Baseline: "stream-replay", scenario: filtered(shopHeaders, "x-stream-filter", shopName(wantedShop))},
+		{Name: "stream-topic", Summary: "as stream-filter, by a pattern for the routing key", Goal: 3,
+			Baseline: "stream-replay", scenario: filtered(shopKeys, "x-stream-topic", "order."+shopName(wantedShop)+".*")},
+		{Name: "drain", Summary: "a queue's backlog, read as in stream-replay", Goal: 30, scenario: backlog},
+		{Name: "group", Summary: "as drain, by a consumer group on a stream", Goal: 0.7,
+			Baseline: "drain", scenario: group},
+		{Name: "group-ordered", Summary: "as group, ordered by 10,000 random keys; also acks before it waits", Goal: 0.4,
+			Baseline: "drain", scenario: orderedGroup},
+		{Name: "topic", Summary: "as transient, through 10,000 wildcard bindings, no key repeated", Goal: 50,
+			scenario: transient.with(func(f *flow) { f.layout = wildcardTopics(10_000) })},
+		{Name: "declare", Summary: "a durable queue declared and bound, one after another", Goal: 5, scenario: declaring{}},
 	}
 }
 
@@ -82,13 +109,21 @@ func Select(names []string) ([]Workload, error) {
 	}
 	chosen := make([]Workload, len(names))
 	for i, name := range names {
-		index := slices.IndexFunc(all, func(w Workload) bool { return w.Name == name })
-		if index < 0 {
+		workload, ok := find(all, name)
+		if !ok {
 			return nil, unknownWorkload(name, all)
 		}
-		chosen[i] = all[index]
+		chosen[i] = workload
 	}
 	return chosen, nil
+}
+
+func find(workloads []Workload, name string) (Workload, bool) {
+	index := slices.IndexFunc(workloads, func(w Workload) bool { return w.Name == name })
+	if index < 0 {
+		return Workload{}, false
+	}
+	return workloads[index], true
 }
 
 func unknownWorkload(name string, all []Workload) error {

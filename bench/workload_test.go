@@ -26,8 +26,12 @@ func TestEveryWorkloadRunsAgainstSluice(t *testing.T) {
 				if err != nil {
 					t.Fatal(err)
 				}
-				if runs := report.Results[0].Broker.Runs; runs[0].Completed == 0 {
+				result := report.Results[len(report.Results)-1]
+				if runs := result.Broker.Runs; runs[0].Completed == 0 {
 					t.Errorf("nothing was completed: %+v", runs)
+				}
+				if result.Workload != workload.Name || result.Baseline != workload.Baseline {
+					t.Errorf("got %s compared with %q, want it compared with %q", result.Workload, result.Baseline, workload.Baseline)
 				}
 			})
 		}
