@@ -21,6 +21,8 @@ type Sink interface {
 	// Offer returns false if there is no room. The queue then passes the consumer
 	// over until Resume. The delivery is valid only during the call.
 	Offer(delivery *Delivery) bool
+	// HasRoom says what Offer would, to save reading a large body for nothing.
+	HasRoom() bool
 	// Flush follows a run of offers.
 	Flush()
 	// Cancelled says that the queue has ended the consumer: it was closed, or its

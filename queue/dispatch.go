@@ -1,6 +1,9 @@
 package queue
 
-import "github.com/sluicemq/sluice/store"
+import (
+	"github.com/sluicemq/sluice/internal/message"
+	"github.com/sluicemq/sluice/store"
+)
 
 // schedule has a goroutine dispatch, so that whoever made a message readable or
 // made room for one does not do the copying or wait for the disk.
@@ -29,6 +32,15 @@ func (q *Queue) dispatch() {
 			break
 		}
 		c := q.ready[q.turn]
+		if next.BodySize > message.LargeBodyBytes && !c.sink.HasRoom() {
+			q.passOver(q.turn)
+			continue
+		}
+		if found, err = next.reader.LoadBody(); err != nil {
+			break
+		} else if !found {
+			continue
+		}
 		if !c.sink.Offer(&next.Delivery) {
 			q.passOver(q.turn)
 			continue
@@ -47,7 +59,7 @@ func (q *Queue) dispatch() {
 		c.sink.Flush()
 	}
 	q.served = q.served[:0]
-	if q.save(); err != nil {
+	if q.endPass(); err != nil {
 		q.cancelAll(err)
 	} else if next.stepsLeft == 0 {
 		q.schedule()
@@ -78,10 +90,13 @@ func (q *Queue) tryGet(autoAck bool, receive Receiver) (found bool, mustWait sto
 		return false, 0, false, ErrClosed
 	}
 	next := q.beginPass()
-	if found, err = q.peek(next); found {
+	defer q.endPass()
+	if found, err = q.peek(next); !found {
+		return false, next.mustWait, next.mustWait != 0 || next.stepsLeft == 0, err
+	}
+	if found, err = next.reader.LoadBody(); found {
 		receive(q, &next.Delivery, q.lenUpTo(q.log.End())-1)
 		q.take(next, autoAck)
 	}
-	q.save()
-	return found, next.mustWait, next.mustWait != 0 || next.stepsLeft == 0, err
+	return found, 0, true, err
 }

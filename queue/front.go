@@ -1,13 +1,15 @@
 package queue
 
 import (
-	"fmt"
+	"errors"
 
 	"github.com/sluicemq/sluice/store"
 )
 
 // passSteps bounds how many messages one turn of the lock looks at.
 const passSteps = 2048
+
+var errMissing = errors.New("messages that the queue counts are missing")
 
 // candidate is the message at the front of the queue.
 type candidate struct {
@@ -24,18 +26,15 @@ type candidate struct {
 func (q *Queue) beginPass() *candidate {
 	if q.follows {
 		q.skipDropped()
-		for _, reader := range [...]*store.Reader{q.fresh, q.again} {
-			if reader != nil {
-				reader.Refresh()
-			}
-		}
+		q.eachReader((*store.Reader).Refresh)
 	}
 	q.next = candidate{stepsLeft: passSteps}
 	q.next.FromStream = q.follows
 	return &q.next
 }
 
-// peek finds the next message to hand out, and reports whether it can go now.
+// peek finds the next message to hand out, but for its body, and reports whether
+// it can go now.
 func (q *Queue) peek(next *candidate) (bool, error) {
 	for next.stepsLeft > 0 {
 		next.stepsLeft--
@@ -55,11 +54,8 @@ func (q *Queue) peek(next *candidate) (bool, error) {
 			continue
 		}
 		next.Receipt, next.Skipped = q.receipt(next.Offset), q.skipped
-		if q.order != nil && q.parkIfBusy(next) {
-			continue
-		}
-		if loaded, err := next.reader.LoadBody(); loaded || err != nil {
-			return loaded, err
+		if q.order == nil || !q.parkIfBusy(next) {
+			return true, nil
 		}
 	}
 	return false, nil
@@ -76,7 +72,7 @@ func (q *Queue) peekDue(next *candidate) (err error) {
 		return err
 	}
 	if next.Record = nil; !q.follows {
-		return fmt.Errorf("message %d of log %d is missing", offset, q.log.ID())
+		return q.again.Damaged(errMissing)
 	}
 	q.skipDropped()
 	return nil
@@ -89,7 +85,11 @@ func (q *Queue) peekFresh(next *candidate) (err error) {
 	}
 	next.reader, next.Redelivered = q.fresh, false
 	for ; next.stepsLeft > 0 && (q.order == nil || q.order.parked < lookAhead); next.stepsLeft-- {
+		end := q.log.End()
 		if next.Record, err = q.fresh.Peek(); next.Record == nil {
+			if err == nil && !q.follows && q.passed < end {
+				return q.fresh.Damaged(errMissing)
+			}
 			return err
 		}
 		offset, chunk := next.Offset, q.fresh.Chunk()

@@ -72,6 +72,8 @@ type Queue struct {
 	again *store.Reader // for due; nil while it is empty
 	next  candidate     // scratch
 
+	resting, passedLately bool // a rest is scheduled; there was a pass since
+
 	ledger  ledger
 	mark    *deliveredMark // nil if a restart never redelivers
 	order   *keyOrder      // nil without Options.OrderBy

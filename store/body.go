@@ -4,7 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"runtime"
 	"slices"
+	"sync"
+	"unsafe"
+	"weak"
 
 	"github.com/cockroachdb/pebble/v2"
 )
@@ -63,6 +67,50 @@ func (w *commitWriter) addBodyRecords() {
 		}
 	}
 	w.bodies = nil
+}
+
+// loadedBodies lets readers share a body for as long as any of them, or a socket
+// that it is waiting for, still has it.
+type loadedBodies struct {
+	mu     sync.Mutex
+	bodies map[bodyID]*loadedBody
+}
+
+type loadedBody struct {
+	mu    sync.Mutex // held while it is read, so that it is read once
+	first weak.Pointer[byte]
+}
+
+func (s *Store) loadBody(id bodyID, size int) ([]byte, error) {
+	loaded := s.loaded.entry(id)
+	loaded.mu.Lock()
+	defer loaded.mu.Unlock()
+	if first := loaded.first.Value(); first != nil {
+		return unsafe.Slice(first, size), nil
+	}
+	body, err := s.readBody(id, size)
+	if err != nil || size == 0 {
+		s.loaded.forget(id)
+		return body, err
+	}
+	loaded.first = weak.Make(&body[0])
+	runtime.AddCleanup(&body[0], s.loaded.forget, id)
+	return body, nil
+}
+
+func (l *loadedBodies) entry(id bodyID) *loadedBody {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.bodies[id] == nil {
+		l.bodies[id] = new(loadedBody)
+	}
+	return l.bodies[id]
+}
+
+func (l *loadedBodies) forget(id bodyID) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	delete(l.bodies, id)
 }
 
 func (s *Store) readBody(id bodyID, size int) ([]byte, error) {

@@ -105,7 +105,7 @@ func (d logDrop) apply(s *Store) bool {
 // earlier commits.
 func (l *Log) cut(from, to uint64) {
 	s := l.store
-	l.evict(l.residentFrom(from), l.residentFrom(max(from, to)))
+	l.resident.evict(from, to)
 	end := min(to, l.state.end)
 	if from >= end {
 		return

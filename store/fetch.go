@@ -47,12 +47,9 @@ func (r *Reader) fetchResident() (diskEnd uint64, spilled bool) {
 		r.waiting = r.wake != nil
 		return 0, false
 	}
-	if at := l.residentFrom(r.offset); at < len(l.resident) {
-		if l.resident[at].First <= r.offset {
-			r.ahead = append(r.ahead, l.resident[at].retain())
-			return 0, false
-		}
-		diskEnd = min(diskEnd, l.resident[at].First)
+	c, diskEnd := l.resident.find(r.offset, diskEnd)
+	if c != nil {
+		r.ahead = append(r.ahead, c.retain())
 	}
 	return diskEnd, l.spilled
 }

@@ -40,9 +40,9 @@ type Log struct {
 
 	// Guarded by Store.mu.
 	state                 logRecord
-	building              *chunk          // takes appends; not resident yet
-	headsHint, bodiesHint int             // the sizes in the last chunk built
-	resident              []*chunk        // the chunks in memory, by offset
+	building              *chunk // takes appends; not resident yet
+	headsHint, bodiesHint int    // the sizes in the last chunk built
+	resident              residentChunks
 	unsynced              []unsyncedRange // one for each unfinished commit with messages of this log
 	readers               []*Reader
 	changedIn             Ticket // the last commit that lists this log
@@ -173,7 +173,7 @@ func (l *Log) seal() {
 	}
 	l.building, l.headsHint, l.bodiesHint = nil, min(len(c.heads), maxChunkBytes), len(c.bodies)
 	c.sizeBytes = len(c.heads) + len(c.bodies) + len(c.sharedBody)
-	l.resident = append(l.resident, c)
+	l.resident.add(c)
 	if c.Durable {
 		l.store.schedule(c)
 	} else {

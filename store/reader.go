@@ -36,6 +36,7 @@ type Reader struct {
 	after  []byte // the heads after record's
 
 	checkLimits bool
+	pausedBytes int64 // its share of Store.pausedBytes
 }
 
 // NewReader returns a reader positioned at offset. After Peek has found
@@ -51,7 +52,7 @@ func (l *Log) NewReader(offset uint64, wake func()) *Reader {
 
 // Close releases the reader's memory.
 func (r *Reader) Close() {
-	r.dropChunks()
+	r.Rest()
 	l := r.log
 	l.store.mu.Lock()
 	defer l.store.mu.Unlock()
@@ -70,20 +71,50 @@ func (r *Reader) Peek() (*Record, error) {
 		if head := r.log.Head(); r.offset < head {
 			r.MoveTo(head)
 		}
-		if !r.peeked {
+		switch {
+		case !r.peeked:
+			// An error below the head is only a message removed while it was read.
 			if err := r.read(); err != nil && r.offset >= r.log.Head() {
-				return nil, r.damaged(err)
+				return nil, r.Damaged(err)
 			} else if err == nil && !r.peeked {
 				return nil, nil
 			}
-		} else if !r.checkLimits {
-			return &r.record, nil
-		} else if r.checkLimits = false; r.log.startsOutsideLimits(r.chunk) {
-			if err := r.log.Retain(); err != nil {
+		case r.checkLimits:
+			r.checkLimits = false
+			if err := r.log.retainIfOutside(r.chunk); err != nil {
 				return nil, err
 			}
+		default:
+			return &r.record, nil
 		}
 	}
+}
+
+// Pause ends a run of reads, and reports whether the reader still holds memory.
+func (r *Reader) Pause() bool {
+	r.record.Body = nil
+	held := int64(cap(r.blocks.buffer))
+	if r.chunk != nil {
+		held += r.chunk.memoryBytes()
+	}
+	for _, c := range r.ahead {
+		held += c.memoryBytes()
+	}
+	if held != r.pausedBytes && r.account(held) > pausedReaderBytes {
+		r.Rest()
+	}
+	return r.pausedBytes > 0
+}
+
+// Rest lets go of all that the reader holds. It keeps its place.
+func (r *Reader) Rest() {
+	r.dropChunks()
+	r.account(0)
+}
+
+func (r *Reader) account(held int64) (total int64) {
+	total, r.pausedBytes = r.log.store.pausedBytes.Add(held-r.pausedBytes), held
+	return total
 }
 
 // LoadBody gives the record that Peek returned its body. It reports false if
@@ -96,19 +127,20 @@ func (r *Reader) LoadBody() (bool, error) {
 	case c.sharedBody != nil:
 		record.Body = c.sharedBody
 	case c.bodyID != 0:
-		record.Body, err = r.log.store.readBody(bodyID{c.space(), c.bodyID}, record.BodySize)
+		record.Body, err = r.log.store.loadBody(bodyID{c.space(), c.bodyID}, record.BodySize)
 	case c.packed:
 		record.Body, err = r.blocks.body(c.bodies, r.bodyAt, record.BodySize)
 	default:
 		record.Body = c.bodies[r.bodyAt:][:record.BodySize]
 	}
 	if err != nil && r.offset >= r.log.Head() {
-		return false, r.damaged(err)
+		return false, r.Damaged(err)
 	}
 	return err == nil, nil
 }
 
-func (r *Reader) damaged(cause error) error {
+// Damaged raises the store's alarm, and returns the error for the reader's user.
+func (r *Reader) Damaged(cause error) error {
 	err := fmt.Errorf("log %d cannot be read at offset %d: %w", r.log.id, r.offset, cause)
 	r.log.store.reportDamage(err)
 	return err
@@ -197,7 +229,7 @@ func (r *Reader) leaveChunk() {
 	if r.chunk != nil {
 		r.chunk.release()
 		r.blocks.reset()
-		r.chunk, r.heads, r.after, r.record = nil, nil, nil, Record{}
+		r.chunk, r.heads, r.after, r.record, r.peeked = nil, nil, nil, Record{}, false
 	}
 }
 

@@ -64,9 +64,11 @@ func (l *Log) cutoff() (end uint64, below cutoff) {
 	}
 }
 
-func (l *Log) startsOutsideLimits(c *chunk) bool {
-	_, below := l.cutoff()
-	return c.First < below.offset || c.bodyBytesBefore < below.bodyBytes || c.timeMillis < below.timeMillis
+func (l *Log) retainIfOutside(c *chunk) error {
+	if _, below := l.cutoff(); c.First < below.offset || c.bodyBytesBefore < below.bodyBytes || c.timeMillis < below.timeMillis {
+		return l.Retain()
+	}
+	return nil
 }
 
 // Retain moves a stream's head to the oldest message within its limits.

@@ -83,9 +83,9 @@ func (change *Settlement) apply(s *Store) (durable bool) {
 
 func (l *Log) release(p *Progress) {
 	s, onDisk := l.store, true
-	if at := l.residentFrom(p.First); at < len(l.resident) && l.resident[at].First == p.First {
-		onDisk = l.resident[at].list != &s.transient
-		l.evict(at, at+1)
+	if c, _ := l.resident.find(p.First, 0); c != nil {
+		onDisk = c.list != &s.transient
+		c.evict()
 	}
 	if onDisk {
 		s.open.releases = append(s.open.releases, release{Extent: p.Extent, log: l.id, hasPage: p.hasPage})

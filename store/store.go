@@ -45,11 +45,13 @@ type Store struct {
 	db     *pebble.DB
 	logger *zap.Logger
 
-	done      atomic.Uint64 // the newest finished Ticket; written under mu
-	synced    atomic.Uint64 // the newest commit number known to be on disk
-	deadBytes atomic.Int64  // deleted since the reclaimer last ran
-	damage    atomic.Pointer[error]
-	failed    chan struct{}
+	done        atomic.Uint64 // the newest finished Ticket; written under mu
+	synced      atomic.Uint64 // the newest commit number known to be on disk
+	deadBytes   atomic.Int64  // deleted since the reclaimer last ran
+	pausedBytes atomic.Int64  // held by readers between reads
+	loaded      loadedBodies
+	damage      atomic.Pointer[error]
+	failed      chan struct{}
 
 	// mu puts all changes in order. It also guards every Log, and is never held
 	// across I/O or a call out of this package.
@@ -61,9 +63,9 @@ type Store struct {
 	backlogBytes int               // in all commits that are not done
 	limited      map[*Log]struct{} // the streams with retention
 	lazyTimer    *time.Timer
-	transient    residents // chunks that exist only in memory
-	cached       residents // chunks that are also on disk
-	err          error     // why the store no longer commits
+	transient    budgetList // chunks that exist only in memory
+	cached       budgetList // chunks that are also on disk
+	err          error      // why the store no longer commits
 	closing      bool
 	work         sync.Cond // wakes the committer
 	progress     sync.Cond // wakes callers of Wait
@@ -80,6 +82,7 @@ func Open(options Options) (*Store, error) {
 		return nil, err
 	}
 	s := &Store{dir: dir, logger: options.Logger, failed: make(chan struct{}), limited: map[*Log]struct{}{}}
+	s.loaded.bodies = map[bodyID]*loadedBody{}
 	s.work.L, s.progress.L = &s.mu, &s.mu
 	s.transient.budget, s.cached.budget = options.TransientBytes, cacheBytes
 	if s.db, err = pebble.Open(dir.databasePath(), s.pebbleOptions()); err == nil {

@@ -43,7 +43,7 @@ func (c *connection) close(cause error) {
 		_ = c.socket.SetWriteDeadline(deadline)
 		_, _ = io.WriteString(c.socket, wire.ProtocolHeader)
 		c.hangUp(deadline)
-	case socketFailed || errors.Is(cause, io.EOF):
+	case socketFailed || errors.Is(cause, io.EOF) || errors.Is(cause, errFrozen):
 		// Port probes connect and leave, and are not worth a line.
 		if c.user != "" {
 			c.options.Logger.Warn("connection lost", c.logClient(), zap.Error(cause))

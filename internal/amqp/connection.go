@@ -77,7 +77,9 @@ func (c *connection) readFrames() error {
 		if err := c.flush(); err != nil {
 			return err
 		}
-		c.out.awaitRoom()
+		if err := c.out.awaitRoom(); err != nil {
+			return err
+		}
 
 		c.handling = 0
 		var deadline time.Time

@@ -104,6 +104,8 @@ func (ch *channel) get(m *wire.BasicGet) error {
 	}
 	found, err := ch.conn.vhost.Get(&ch.conn.owner, name, m.NoAck, receive)
 	// One read can hold thousands of gets.
-	o.awaitRoom()
+	if err == nil {
+		err = o.awaitRoom()
+	}
 	return ch.reply(found, &wire.BasicGetEmpty{}, err)
 }

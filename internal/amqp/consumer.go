@@ -6,7 +6,6 @@ import (
 	"github.com/sluicemq/sluice/internal/vhost"
 	"github.com/sluicemq/sluice/internal/wire"
 	"github.com/sluicemq/sluice/queue"
-	"github.com/sluicemq/sluice/stream"
 )
 
 // overdueOutputBytes lets each consumer that waited for the socket send one
@@ -42,6 +41,7 @@ func (c *consumer) Offer(d *queue.Delivery) bool {
 	if !c.hasRoom() {
 		return false
 	}
+	c.overdue = false
 	if ch.lastTag++; !c.autoAck {
 		ch.unacked.add(delivery{tag: ch.lastTag, receipt: d.Receipt, consumer: c})
 		ch.sharedUnacked++
@@ -57,20 +57,11 @@ func (c *consumer) Offer(d *queue.Delivery) bool {
 	return true
 }
 
-// streamHeaders are the broker's to set, so a publisher's own are removed.
-var streamHeaders = []string{stream.OffsetName, stream.SkippedName}
-
-// propertiesOf returns the properties that a consumer sees, valid until the next call.
-func (f *frames) propertiesOf(d *queue.Delivery) wire.Properties {
-	if !d.FromStream {
-		return d.Properties
-	}
-	f.headers = f.headers[:0].AppendInt(stream.OffsetName, int64(d.Offset))
-	if d.Skipped > 0 {
-		f.headers = f.headers.AppendInt(stream.SkippedName, int64(d.Skipped))
-	}
-	f.properties = d.Properties.AppendWithHeaders(f.properties[:0], streamHeaders, f.headers)
-	return f.properties
+// HasRoom implements queue.Sink.
+func (c *consumer) HasRoom() bool {
+	c.channel.out.mu.Lock()
+	defer c.channel.out.mu.Unlock()
+	return c.hasRoom()
 }
 
 // hasRoom, when it says no, puts the consumer where it will be resumed from.
@@ -93,7 +84,6 @@ func (c *consumer) hasRoom() bool {
 		o.flushLocked()
 		return false
 	}
-	c.overdue = false
 	return true
 }
 

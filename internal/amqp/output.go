@@ -1,8 +1,10 @@
 package amqp
 
 import (
+	"errors"
 	"net"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/sluicemq/sluice/internal/message"
@@ -20,8 +22,9 @@ const (
 // output is the writing half of a connection.
 type output struct {
 	socket   net.Conn
-	frameMax int    // fixed before the first channel opens
-	run      func() // writeAll, as a value made once
+	frameMax int           // fixed before the first channel opens
+	progress atomic.Uint64 // advances as bytes are written
+	run      func()        // writeAll, as a value made once
 
 	// mu guards the fields below, and those of channels and consumers that a
 	// delivery touches. It is never held across I/O or a call to a queue.
@@ -32,28 +35,13 @@ type output struct {
 	writing    bool // the writer goroutine is running
 	broken     bool
 	impatient  bool // the connection is closing, so the reader does not wait for room
+	awaited    bool // the reader is waiting for room
+	frozen     bool // and has been, with nothing written, for two heartbeats
 	changed    sync.Cond
 
 	heartbeat *time.Timer // nil if there is none
 	wrote     bool        // since the heartbeat last ticked
 }
-
-// frames is bytes to write, with large bodies spliced in rather than copied.
-type frames struct {
-	bytes        []byte
-	splices      []splice
-	splicedBytes int
-
-	headers    wire.RawTable   // scratch
-	properties wire.Properties // scratch
-}
-
-type splice struct {
-	at   int
-	data []byte
-}
-
-var framesPool = sync.Pool{New: func() any { return new(frames) }}
 
 func (o *output) init(socket net.Conn) {
 	o.socket, o.run, o.changed.L = socket, o.writeAll, &o.mu
@@ -72,35 +60,6 @@ func (o *output) pendingBytes() int {
 		return 0
 	}
 	return len(o.pending.bytes) + o.pending.splicedBytes
-}
-
-func (f *frames) addContent(channel uint16, properties wire.Properties, m *message.Message, frameMax int) {
-	f.bytes = wire.AppendContentHeader(f.bytes, channel, len(m.Body), properties)
-	if !m.HasLargeBody() {
-		f.bytes = wire.AppendBody(f.bytes, channel, m.Body, frameMax)
-		return
-	}
-	for body := m.Body; len(body) > 0; {
-		n := min(len(body), frameMax-wire.FrameOverhead)
-		f.bytes = wire.AppendFramePrefix(f.bytes, wire.FrameBody, channel, n)
-		f.splices = append(f.splices, splice{len(f.bytes), body[:n]})
-		f.bytes, body = wire.AppendFrameEnd(f.bytes), body[n:]
-	}
-	f.splicedBytes += len(m.Body)
-}
-
-func (f *frames) writeTo(socket net.Conn) error {
-	if len(f.splices) == 0 {
-		_, err := socket.Write(f.bytes)
-		return err
-	}
-	parts, start := make(net.Buffers, 0, 2*len(f.splices)+1), 0
-	for _, s := range f.splices {
-		parts, start = append(parts, f.bytes[start:s.at], s.data), s.at
-	}
-	parts = append(parts, f.bytes[start:])
-	_, err := parts.WriteTo(socket)
-	return err
 }
 
 // send writes a method, and then its content if m is not nil.
@@ -151,7 +110,7 @@ func (o *output) writeAll() {
 			c.subscription.Resume()
 		}
 		// After a failed write the reader finds the connection dead by itself.
-		broken = broken || f.writeTo(o.socket) != nil
+		broken = broken || f.writeTo(o.socket, &o.progress) != nil
 		clear(f.splices)
 		f.bytes, f.splices, f.splicedBytes = f.bytes[:0], f.splices[:0], 0
 		framesPool.Put(f)
@@ -168,13 +127,19 @@ func (o *output) writeAll() {
 }
 
 // awaitRoom holds the reader back while the client is not reading its replies.
-func (o *output) awaitRoom() {
+func (o *output) awaitRoom() error {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	for o.replyBytes > maxReplyBytes && !o.impatient {
+	for o.awaited = true; o.replyBytes > maxReplyBytes && !o.impatient && !o.frozen; {
 		o.changed.Wait()
 	}
+	if o.awaited = false; o.frozen {
+		return errFrozen
+	}
+	return nil
 }
+
+var errFrozen = errors.New("the client has not read its replies for two heartbeats")
 
 func (o *output) stopWaiting() {
 	o.mu.Lock()
@@ -183,15 +148,25 @@ func (o *output) stopWaiting() {
 	o.changed.Broadcast()
 }
 
-// startHeartbeat keeps the connection from being silent for a whole interval.
+// startHeartbeat keeps the connection from being silent for a whole interval. It
+// also stands in for the reader, which hears no heartbeats while it awaits room.
 func (o *output) startHeartbeat(interval time.Duration) {
+	const ticksPerInterval = 4
+	var seenProgress uint64
+	stuckTicks := 0
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	o.heartbeat = time.AfterFunc(interval/2, func() {
+	o.heartbeat = time.AfterFunc(interval/ticksPerInterval, func() {
 		o.mu.Lock()
 		defer o.mu.Unlock()
 		if o.heartbeat == nil {
 			return
+		}
+		if progress := o.progress.Load(); !o.awaited || progress != seenProgress {
+			seenProgress, stuckTicks = progress, 0
+		} else if stuckTicks++; stuckTicks == 2*ticksPerInterval {
+			o.frozen = true
+			o.changed.Broadcast()
 		}
 		if !o.wrote && !o.writing {
 			f := o.buffer()
@@ -199,7 +174,7 @@ func (o *output) startHeartbeat(interval time.Duration) {
 			o.flushLocked()
 		}
 		o.wrote = false
-		o.heartbeat.Reset(interval / 4)
+		o.heartbeat.Reset(interval / ticksPerInterval)
 	})
 }
 

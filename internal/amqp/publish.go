@@ -1,17 +1,25 @@
 package amqp
 
 import (
+	"bytes"
 	"slices"
+
+	pool "github.com/libp2p/go-buffer-pool"
 
 	"github.com/sluicemq/sluice/internal/message"
 	"github.com/sluicemq/sluice/internal/wire"
 )
+
+// minPieceBytes keeps a body sent in tiny frames from costing a slice for each.
+const minPieceBytes = 1 << 10
 
 // partialPublish is a publish whose frames have not all arrived.
 type partialPublish struct {
 	awaiting  wire.FrameType // 0 between publishes
 	mandatory bool
 	bodySize  int
+	received  int
+	pieces    [][]byte // pooled; of a body that has come in several frames
 	message   message.Message
 }
 
@@ -68,11 +76,11 @@ func (ch *channel) handleContent(frame *wire.Frame) error {
 	default:
 		return unexpectedFrame(frame, "a content body")
 	}
-	if err != nil || len(in.message.Body) < in.bodySize {
+	if err != nil || in.received < in.bodySize {
 		return err
 	}
 	err = ch.publish(&in.message, in.mandatory)
-	in.awaiting, in.message.Properties, in.message.Body = 0, nil, nil
+	in.awaiting, in.received, in.message.Properties, in.message.Body = 0, 0, nil, nil
 	return err
 }
 
@@ -91,21 +99,26 @@ func (in *partialPublish) addHeader(payload []byte, maxBodySize uint64) error {
 	return nil
 }
 
+// addBody takes memory for what has arrived, not for what was announced.
 func (in *partialPublish) addBody(payload []byte) error {
-	body := in.message.Body
-	size := len(body) + len(payload)
-	switch {
-	case size > in.bodySize:
+	if in.received += len(payload); in.received > in.bodySize {
 		return wire.Errorf(wire.FrameError, "body frames hold more than the %d bytes announced", in.bodySize)
-	case len(payload) == in.bodySize && size <= message.LargeBodyBytes:
+	}
+	if len(payload) == in.bodySize && in.bodySize <= message.LargeBodyBytes {
 		in.message.Body = payload
 		return nil
-	case size > cap(body):
-		// Memory follows what has arrived, not what was announced.
-		in.message.Body = make([]byte, len(body), min(8*size, in.bodySize))
-		copy(in.message.Body, body)
 	}
-	in.message.Body = append(in.message.Body, payload...)
+	if in.received == in.bodySize {
+		in.message.Body = bytes.Join(append(in.pieces, payload), nil)
+		for _, piece := range in.pieces {
+			pool.Put(piece)
+		}
+		in.pieces = nil
+	} else if n := len(in.pieces); n > 0 && len(payload) <= cap(in.pieces[n-1])-len(in.pieces[n-1]) {
+		in.pieces[n-1] = append(in.pieces[n-1], payload...)
+	} else if len(payload) > 0 {
+		in.pieces = append(in.pieces, append(pool.Get(max(len(payload), minPieceBytes))[:0], payload...))
+	}
 	return nil
 }
 

@@ -28,13 +28,15 @@ const (
 )
 
 var (
-	// inertArguments tune how RabbitMQ stores or places a queue. They change nothing
-	// that a client can see, so they are accepted, and compared on a redeclare.
-	inertArguments = []string{
-		"x-queue-mode", "x-queue-version", "x-max-in-memory-length", "x-max-in-memory-bytes",
-		"x-stream-max-segment-size-bytes", "x-stream-filter-size-bytes",
-		"x-initial-cluster-size", "x-quorum-initial-group-size", "x-queue-leader-locator",
+	// inertArguments tune how RabbitMQ stores or places each type of queue. They
+	// change nothing that a client can see, but it compares them on a redeclare.
+	inertArguments = map[string][]string{
+		classicType: {"x-queue-mode", "x-queue-version", "x-queue-leader-locator"},
+		quorumType:  {"x-max-in-memory-length", "x-max-in-memory-bytes", "x-quorum-initial-group-size", "x-queue-leader-locator"},
+		streamType:  {"x-stream-max-segment-size-bytes", "x-initial-cluster-size", "x-queue-leader-locator"},
 	}
+	// switchArguments ask for nothing when they are false.
+	switchArguments    = []string{"x-single-active-consumer", "x-delayed-exchange"}
 	queueOnlyArguments = []string{
 		"x-dead-letter-exchange", "x-dead-letter-routing-key", "x-expires", "x-delivery-limit",
 		"x-overflow", "x-single-active-consumer", "x-max-priority",
@@ -63,10 +65,9 @@ func refuse(arguments wire.Table, reason string, names ...string) error {
 	return nil
 }
 
-// refuseUnsupported lets a feature be switched off by name.
 func refuseUnsupported(arguments wire.Table, names ...string) error {
 	for _, name := range names {
-		if on, _, err := arguments.Bool(name); on || err != nil {
+		if value := arguments[name]; value != nil && (value != false || !slices.Contains(switchArguments, name)) {
 			return wire.BadArgument(name, "Sluice does not support it yet")
 		}
 	}

@@ -9,7 +9,11 @@ import (
 	"github.com/sluicemq/sluice/store"
 )
 
-const directReplyQueue = "amq.rabbitmq.reply-to"
+const (
+	directReplyQueue = "amq.rabbitmq.reply-to"
+	// Destinations share a large body, but each has its own copy of the properties.
+	maxCopiedPropertyBytes = 64 << 20
+)
 
 var (
 	errDirectReplyTo = wire.Errorf(wire.PreconditionFailed, "Sluice does not support direct reply-to (%s) yet", directReplyQueue)
@@ -53,6 +57,10 @@ func (p *Publisher) Publish(m *message.Message, ticket *store.Ticket) (routed bo
 	}
 	if len(r.logs) == 0 {
 		return false, nil
+	}
+	if len(m.Properties)*len(r.logs) > maxCopiedPropertyBytes {
+		return false, wire.Errorf(wire.PreconditionFailed, "%d bytes of properties for each of %d queues is more than %d MiB",
+			len(m.Properties), len(r.logs), maxCopiedPropertyBytes>>20)
 	}
 	if index := p.batch.Add(m, r.logs, ticket); r.plan != nil {
 		p.deferAdmission(index, m, ticket)

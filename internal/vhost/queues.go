@@ -81,7 +81,7 @@ func (v *VHost) DeclareQueue(owner *Owner, spec QueueSpec) (QueueStatus, error) 
 		if consumers = q.consumers; spec.Exclusive != q.spec.Exclusive || (spec.Exclusive && q.owner != owner) {
 			return v.locked(q)
 		}
-		return v.checkSame(&q.node, queueProperties, spec.properties(), q.spec.properties())
+		return v.checkSame(&q.node, slices.Concat(queueProperties, inertArguments[spec.queueType()]), spec.properties(), q.spec.properties())
 	})
 	if err != nil {
 		return QueueStatus{}, err
@@ -90,7 +90,7 @@ func (v *VHost) DeclareQueue(owner *Owner, spec QueueSpec) (QueueStatus, error) 
 }
 
 var (
-	comparedArguments = slices.Concat([]string{sourceArgument, orderArgument, stream.MaxAgeName}, lengthArguments, inertArguments)
+	comparedArguments = slices.Concat([]string{sourceArgument, orderArgument, stream.MaxAgeName}, lengthArguments)
 	groupArguments    = append([]string{stream.OffsetName, stream.MatchTypeName, stream.MatchUnfilteredName}, filterArguments...)
 	queueProperties   = slices.Concat([]string{"durable", "auto_delete", queueTypeArgument}, comparedArguments, groupArguments, dedupArguments)
 )
@@ -98,7 +98,7 @@ var (
 // properties returns what a redeclare must not change, with defaults filled in.
 func (spec *QueueSpec) properties() wire.Table {
 	properties := wire.Table{"durable": spec.Durable, "auto_delete": spec.AutoDelete, queueTypeArgument: spec.queueType()}
-	names := comparedArguments
+	names := slices.Concat(comparedArguments, inertArguments[spec.queueType()])
 	if spec.Arguments[sourceArgument] != nil {
 		properties[stream.OffsetName], names = "first", slices.Concat(names, groupArguments)
 	}

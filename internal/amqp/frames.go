@@ -1,0 +1,88 @@
+package amqp
+
+import (
+	"net"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/sluicemq/sluice/internal/message"
+	"github.com/sluicemq/sluice/internal/wire"
+	"github.com/sluicemq/sluice/queue"
+	"github.com/sluicemq/sluice/stream"
+)
+
+// writeStepBytes is how much is written between two signs of progress.
+const writeStepBytes = 256 << 10
+
+// frames is bytes to write, with large bodies spliced in rather than copied.
+type frames struct {
+	bytes        []byte
+	splices      []splice
+	splicedBytes int
+
+	headers    wire.RawTable   // scratch
+	properties wire.Properties // scratch
+}
+
+type splice struct {
+	at   int
+	data []byte
+}
+
+var framesPool = sync.Pool{New: func() any { return new(frames) }}
+
+// streamHeaders are the broker's to set, so a publisher's own are removed.
+var streamHeaders = []string{stream.OffsetName, stream.SkippedName}
+
+// propertiesOf returns the properties that a consumer sees, valid until the next call.
+func (f *frames) propertiesOf(d *queue.Delivery) wire.Properties {
+	if !d.FromStream {
+		return d.Properties
+	}
+	f.headers = f.headers[:0].AppendInt(stream.OffsetName, int64(d.Offset))
+	if d.Skipped > 0 {
+		f.headers = f.headers.AppendInt(stream.SkippedName, int64(d.Skipped))
+	}
+	f.properties = d.Properties.AppendWithHeaders(f.properties[:0], streamHeaders, f.headers)
+	return f.properties
+}
+
+func (f *frames) addContent(channel uint16, properties wire.Properties, m *message.Message, frameMax int) {
+	f.bytes = wire.AppendContentHeader(f.bytes, channel, len(m.Body), properties)
+	if !m.HasLargeBody() {
+		f.bytes = wire.AppendBody(f.bytes, channel, m.Body, frameMax)
+		return
+	}
+	for body := m.Body; len(body) > 0; {
+		n := min(len(body), frameMax-wire.FrameOverhead)
+		f.bytes = wire.AppendFramePrefix(f.bytes, wire.FrameBody, channel, n)
+		f.splices = append(f.splices, splice{len(f.bytes), body[:n]})
+		f.bytes, body = wire.AppendFrameEnd(f.bytes), body[n:]
+	}
+	f.splicedBytes += len(m.Body)
+}
+
+func (f *frames) writeTo(socket net.Conn, progress *atomic.Uint64) (err error) {
+	if len(f.splices) == 0 && len(f.bytes) <= writeStepBytes {
+		_, err = socket.Write(f.bytes)
+		progress.Add(1)
+		return err
+	}
+	var parts net.Buffers
+	start := 0
+	for _, s := range append(f.splices, splice{at: len(f.bytes)}) {
+		parts, start = append(slices.AppendSeq(parts, slices.Chunk(f.bytes[start:s.at], writeStepBytes)), s.data), s.at
+	}
+	for len(parts) > 0 && err == nil {
+		count := 0
+		for bytes := 0; count < len(parts) && bytes < writeStepBytes; count++ {
+			bytes += len(parts[count])
+		}
+		step := parts[:count]
+		_, err = step.WriteTo(socket)
+		parts = parts[count:]
+		progress.Add(1)
+	}
+	return err
+}
