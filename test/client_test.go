@@ -89,7 +89,12 @@ func (c *client) stream(bodies ...string) string {
 }
 
 func streamArgs(extra amqp.Table) amqp.Table {
-	args := amqp.Table{"x-queue-type": "stream"}
+	return merged(amqp.Table{"x-queue-type": "stream"}, extra)
+}
+
+func merged(base, extra amqp.Table) amqp.Table {
+	args := amqp.Table{}
+	maps.Copy(args, base)
 	maps.Copy(args, extra)
 	return args
 }
@@ -301,6 +306,14 @@ func labels(deliveries []amqp.Delivery) []string {
 	return list
 }
 
+// ack acknowledges the deliveries one by one.
+func (c *client) ack(deliveries ...amqp.Delivery) (err error) {
+	for _, delivery := range deliveries {
+		err = errors.Join(err, c.Ack(delivery.DeliveryTag, false))
+	}
+	return err
+}
+
 func (c *client) prefetch(count int) {
 	c.t.Helper()
 	must(c.t, c.Qos(count, 0, false))
@@ -360,6 +373,17 @@ func (c *consumer) want(want ...string) []amqp.Delivery {
 		deliveries[i] = c.next()
 	}
 	wantEqual(c.client.t, "deliveries", labels(deliveries), want)
+	return deliveries
+}
+
+// work is want, but acks each delivery before it waits for the next.
+func (c *consumer) work(want ...string) []amqp.Delivery {
+	c.client.t.Helper()
+	deliveries := make([]amqp.Delivery, len(want))
+	for i := range deliveries {
+		deliveries[i] = c.want(want[i])[0]
+		must(c.client.t, deliveries[i].Ack(false))
+	}
 	return deliveries
 }
 

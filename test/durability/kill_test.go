@@ -3,11 +3,42 @@ package durability
 import (
 	"bufio"
 	"encoding/json"
+	"fmt"
 	"io"
+	"os"
 	"os/exec"
 	"path/filepath"
+	"sync"
 	"testing"
 )
+
+// buildProgram compiles the real program, the first time it is called.
+var buildProgram func() (path string, err error)
+
+func TestMain(m *testing.M) {
+	dir, err := os.MkdirTemp("", "sluice-durability")
+	if err != nil {
+		panic(err)
+	}
+	defer func() { _ = os.RemoveAll(dir) }()
+	buildProgram = sync.OnceValues(func() (string, error) {
+		program := filepath.Join(dir, "sluice")
+		if output, err := exec.Command("go", "build", "-o", program, "../../cmd/sluice").CombinedOutput(); err != nil {
+			return "", fmt.Errorf("%w\n%s", err, output)
+		}
+		return program, nil
+	})
+	m.Run()
+}
+
+// kills runs the real program, and ends it with kill -9.
+func kills(t *testing.T) starter {
+	t.Helper()
+	program, err := buildProgram()
+	must(t, err)
+	dataDir := t.TempDir()
+	return func() (string, func()) { return serve(t, program, dataDir) }
+}
 
 // serve starts the real program, and returns its URL once it is ready.
 func serve(t *testing.T, program, dataDir string) (url string, kill func()) {
@@ -36,9 +67,5 @@ func serve(t *testing.T, program, dataDir string) (url string, kill func()) {
 }
 
 func TestKillsKeepEveryConfirmedMessage(t *testing.T) {
-	program, dataDir := filepath.Join(t.TempDir(), "sluice"), t.TempDir()
-	if output, err := exec.CommandContext(t.Context(), "go", "build", "-o", program, "../../cmd/sluice").CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, output)
-	}
-	must(t, crashRepeatedly(t, newRandom(t), func() (string, func()) { return serve(t, program, dataDir) }))
+	must(t, crashRepeatedly(t, newRandom(t), kills(t)))
 }

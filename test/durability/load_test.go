@@ -65,7 +65,7 @@ type load struct {
 
 // crashRepeatedly starts a broker, loads it, crashes it at a random moment and
 // checks the next one. It returns the first broken promise.
-func crashRepeatedly(t *testing.T, random *rand.Rand, start func() (url string, crash func())) error {
+func crashRepeatedly(t *testing.T, random *rand.Rand, start starter) error {
 	l := &load{t: t, seen: observed{map[uint32]uint32{}, map[int64]messageID{}, map[messageID]bool{}, map[messageID]bool{}}}
 	for round := 0; ; round++ {
 		url, crash := start()

@@ -1,7 +1,6 @@
 package durability
 
 import (
-	"errors"
 	"math/rand/v2"
 	"strings"
 	"testing"
@@ -41,55 +40,76 @@ func (m *machine) cutPower(unsyncedPercent int, random *rand.Rand) {
 	must(m.t, m.broker.Close())
 }
 
-func TestPowerCutsKeepEveryConfirmedMessage(t *testing.T) {
-	m, random := newMachine(t), newRandom(t)
-	must(t, crashRepeatedly(t, random, func() (string, func()) {
+// bootCopy starts another broker, on a copy of a disk.
+func bootCopy(t *testing.T, disk *vfs.MemFS) (c *client, stop func()) {
+	t.Helper()
+	copied, err := broker.Start(config.Ephemeral(), broker.WithFS(disk))
+	must(t, err)
+	return connect(t, copied.URL()), func() { must(t, copied.Close()) }
+}
+
+func powerCuts(t *testing.T, random *rand.Rand) starter {
+	m := newMachine(t)
+	return func() (string, func()) {
 		return m.start(), func() { m.cutPower(random.IntN(3)*45, random) }
-	}))
+	}
+}
+
+// powerCutsWithoutSync loses all but what prepare did, to show that a check can fail.
+func powerCutsWithoutSync(t *testing.T, prepare func(*client)) starter {
+	m := newMachine(t)
+	prepare(connect(t, m.start()))
+	must(t, m.broker.Close())
+	m.wrap = func(fs vfs.FS) vfs.FS { return syncHook{fs, func(func() error) error { return nil }} }
+	return func() (string, func()) {
+		return m.start(), func() {
+			m.cutPower(0, nil)
+			// With this note the broker would see the loss itself, and not start.
+			must(t, m.disk.RemoveAll(m.disk.PathJoin(config.Default().DataDir, "SYNCED")))
+		}
+	}
+}
+
+func TestPowerCutsKeepEveryConfirmedMessage(t *testing.T) {
+	random := newRandom(t)
+	must(t, crashRepeatedly(t, random, powerCuts(t, random)))
 }
 
 // This shows that the test above depends on the sync.
 func TestPowerCutsLoseMessagesWithoutTheSync(t *testing.T) {
-	m, random := newMachine(t), newRandom(t)
-	declareLoad(connect(t, m.start()))
-	must(t, m.broker.Close())
-	m.wrap = func(fs vfs.FS) vfs.FS { return neverSyncs{fs} }
-	err := crashRepeatedly(t, random, func() (string, func()) {
-		return m.start(), func() {
-			m.cutPower(0, random)
-			// With this note the broker would see the loss itself, and not start.
-			must(t, m.disk.RemoveAll(m.disk.PathJoin(config.Default().DataDir, "SYNCED")))
-		}
-	})
-	if !errors.Is(err, errConfirmedLost) {
-		t.Fatalf("the check found: %v", err)
-	}
+	wantBroken(t, crashRepeatedly(t, newRandom(t), powerCutsWithoutSync(t, declareLoad)), errConfirmedLost)
 }
 
-// neverSyncs ignores syncs of the write-ahead log.
-type neverSyncs struct{ vfs.FS }
+// syncHook hands each sync of the write-ahead log to a function.
+type syncHook struct {
+	vfs.FS
+	around func(sync func() error) error
+}
 
-type unsyncedFile struct{ vfs.File }
+type hookedFile struct {
+	vfs.File
+	around func(sync func() error) error
+}
 
-func (fs neverSyncs) Create(name string, category vfs.DiskWriteCategory) (vfs.File, error) {
+func (fs syncHook) Create(name string, category vfs.DiskWriteCategory) (vfs.File, error) {
 	file, err := fs.FS.Create(name, category)
-	return withoutSync(name, file), err
+	return fs.hook(name, file), err
 }
 
-func (fs neverSyncs) ReuseForWrite(oldName, name string, category vfs.DiskWriteCategory) (vfs.File, error) {
+func (fs syncHook) ReuseForWrite(oldName, name string, category vfs.DiskWriteCategory) (vfs.File, error) {
 	file, err := fs.FS.ReuseForWrite(oldName, name, category)
-	return withoutSync(name, file), err
+	return fs.hook(name, file), err
 }
 
-func withoutSync(name string, file vfs.File) vfs.File {
+func (fs syncHook) hook(name string, file vfs.File) vfs.File {
 	if strings.HasSuffix(name, ".log") {
-		return unsyncedFile{file}
+		return hookedFile{file, fs.around}
 	}
 	return file
 }
 
-func (unsyncedFile) Sync() error     { return nil }
-func (unsyncedFile) SyncData() error { return nil }
+func (f hookedFile) Sync() error     { return f.around(f.File.Sync) }
+func (f hookedFile) SyncData() error { return f.around(f.File.SyncData) }
 
 func TestEachOkSurvivesAPowerCut(t *testing.T) {
 	m := newMachine(t)

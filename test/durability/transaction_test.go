@@ -1,0 +1,142 @@
+package durability
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"testing"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+	amqp "github.com/rabbitmq/amqp091-go"
+)
+
+var errTorn = errors.New("a transaction is half done")
+
+// The bodies that each transaction sends to each output: tiny ones, one that is
+// stored in pieces, and more than the store takes in one commit.
+var transactions = []struct{ messages, bodyBytes int }{{1, 8}, {50, 8}, {1, 600 << 10}, {30, 40 << 10}, {1, 8}}
+
+var transactionOutputs = map[string]amqp.Table{"classic": nil, "quorum": {"x-queue-type": "quorum"}, "left": streamType, "right": streamType}
+
+// powerCut is what a disk would have held, and how many commits had been answered.
+type powerCut struct {
+	disk      *vfs.MemFS
+	committed int
+}
+
+// checkEverySync runs transactions that each ack a message from a queue, a group
+// and a stream, and publish to queues and streams. It cuts the power before and
+// after every sync. The planted fault is a commit between the two halves.
+func checkEverySync(t *testing.T, splitInTwo bool) error {
+	var (
+		mu        sync.Mutex // guards these three, and random while recording
+		recording bool
+		committed int
+		cuts      []powerCut
+	)
+	m, random := newMachine(t), newRandom(t)
+	cut := func(unsyncedPercent int) {
+		mu.Lock()
+		defer mu.Unlock()
+		if recording {
+			cuts = append(cuts, powerCut{m.disk.CrashClone(vfs.CrashCloneCfg{UnsyncedDataPercent: unsyncedPercent, RNG: random}), committed})
+		}
+	}
+	set := func(record bool, commits int) {
+		mu.Lock()
+		defer mu.Unlock()
+		recording, committed = record, commits
+	}
+	m.wrap = func(fs vfs.FS) vfs.FS {
+		return syncHook{fs, func(sync func() error) error {
+			cut(90)
+			defer cut(0)
+			return sync()
+		}}
+	}
+	url := m.start()
+	c := connect(t, url)
+	for name, arguments := range transactionOutputs {
+		c.declare(name, "", "", arguments)
+	}
+	c.declare("queue", "", "", nil)
+	c.declare("stream", "", "", streamType)
+	c.declare("group", "", "", amqp.Table{"x-source-stream": "stream"})
+	c.fill("queue", 0, len(transactions)+1)
+	c.fill("stream", 0, len(transactions)+1)
+
+	tx, err := dial(t, url)
+	must(t, err)
+	must(t, tx.Tx())
+	inputs := []<-chan amqp.Delivery{
+		tx.mustConsume("queue", "", 1, nil), tx.mustConsume("group", "", 1, nil), tx.mustConsume("stream", "stream-reader", 1, trackedFromFirst),
+	}
+	set(true, 0)
+	noise := rand.NewChaCha8([32]byte{})
+	for n, sizes := range transactions {
+		for _, input := range inputs {
+			must(t, tx.next(input).Ack(false))
+		}
+		if splitInTwo {
+			must(t, tx.TxCommit())
+		}
+		for name := range transactionOutputs {
+			for range sizes.messages {
+				body := make([]byte, sizes.bodyBytes)
+				_, _ = noise.Read(body)
+				must(t, tx.Publish("", name, false, false, amqp.Publishing{DeliveryMode: amqp.Persistent, Body: body}))
+			}
+		}
+		must(t, tx.TxCommit())
+		set(true, n+1)
+		cut(0)
+	}
+	set(false, 0)
+
+	for _, cut := range cuts {
+		if err := cut.check(t); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (cut powerCut) check(t *testing.T) error {
+	c, stop := bootCopy(t, cut.disk)
+	defer stop()
+	acked := map[string]int{}
+	for input, arguments := range map[string]amqp.Table{"queue": nil, "group": nil, "stream": trackedFromFirst} {
+		acked[input] = numberOf(c.next(c.mustConsume(input, input+"-reader", 1, arguments)))
+	}
+	done := acked["queue"]
+	if slices.ContainsFunc(slices.Collect(maps.Values(acked)), func(n int) bool { return n != done }) {
+		return fmt.Errorf("%w: the inputs are at %v", errTorn, acked)
+	}
+	if done < cut.committed {
+		return fmt.Errorf("%d transactions were committed, and %d are left", cut.committed, done)
+	}
+	var want []int
+	for _, sizes := range transactions[:done] {
+		want = append(want, slices.Repeat([]int{sizes.bodyBytes}, sizes.messages)...)
+	}
+	for name, arguments := range transactionOutputs {
+		held := c.look(name, arguments["x-queue-type"] == "stream")
+		if !slices.EqualFunc(held, want, func(d amqp.Delivery, size int) bool { return len(d.Body) == size }) {
+			return fmt.Errorf("%w: after %d of them %s holds %d messages, want %d whole ones", errTorn, done, name, len(held), len(want))
+		}
+	}
+	return nil
+}
+
+func TestTransactionsAreWholeAtEverySync(t *testing.T) {
+	t.Parallel()
+	must(t, checkEverySync(t, false))
+}
+
+func TestTwoTransactionsAreNotWhole(t *testing.T) {
+	t.Parallel()
+	wantBroken(t, checkEverySync(t, true), errTorn)
+}
