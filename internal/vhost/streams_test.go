@@ -1,0 +1,249 @@
+package vhost_test
+
+import (
+	"errors"
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+	"github.com/google/go-cmp/cmp"
+	"go.uber.org/zap"
+	"go.uber.org/zap/zaptest/observer"
+
+	"github.com/sluicemq/sluice/internal/message"
+	"github.com/sluicemq/sluice/internal/vhost"
+	"github.com/sluicemq/sluice/internal/wire"
+	"github.com/sluicemq/sluice/queue"
+	"github.com/sluicemq/sluice/store"
+	"github.com/sluicemq/sluice/stream"
+)
+
+// host is a vhost with one stream, "events", on a disk whose power can be cut.
+type host struct {
+	*vhost.VHost
+	t    *testing.T
+	disk *vfs.MemFS
+	log  *observer.ObservedLogs
+}
+
+func newHost(t *testing.T, arguments wire.Table) *host {
+	h := &host{t: t, disk: vfs.NewCrashableMem()}
+	h.open()
+	t.Cleanup(h.close)
+	arguments["x-queue-type"] = "stream"
+	h.declare("events", arguments)
+	return h
+}
+
+func (h *host) must(err error) {
+	h.t.Helper()
+	if err != nil {
+		h.t.Fatal(err)
+	}
+}
+
+func (h *host) wantCode(err error, code wire.ReplyCode) {
+	h.t.Helper()
+	if refusal, ok := errors.AsType[*wire.Error](err); !ok || refusal.Code != code {
+		h.t.Errorf("got %v, want %v", err, code)
+	}
+}
+
+func (h *host) open() {
+	core, log := observer.New(zap.WarnLevel)
+	s, err := store.Open(store.Options{Dir: "data", FS: h.disk, TransientBytes: 1 << 20, Logger: zap.NewNop()})
+	h.must(err)
+	h.VHost, err = vhost.Open("/", s, zap.New(core))
+	h.must(err)
+	h.log = log
+}
+
+func (h *host) close() {
+	h.Close()
+	h.must(h.Store().Close())
+}
+
+func (h *host) cutPower() {
+	h.disk = h.disk.CrashClone(vfs.CrashCloneCfg{})
+	h.close()
+	h.open()
+}
+
+func (h *host) declare(name string, arguments wire.Table) {
+	h.t.Helper()
+	_, err := h.DeclareQueue(nil, vhost.QueueSpec{Name: name, Durable: true, Arguments: arguments})
+	h.must(err)
+}
+
+func (h *host) publish(count int) {
+	var ticket store.Ticket
+	p := h.NewPublisher("guest")
+	for range count {
+		_, err := p.Publish(&message.Message{RoutingKey: []byte("events"), Properties: wire.Properties{0, 0}}, &ticket)
+		h.must(err)
+	}
+	h.must(h.Store().Wait(p.Submit(nil)))
+}
+
+func (h *host) wantPositions(want ...stream.PositionStatus) {
+	h.t.Helper()
+	got, err := h.Positions("events")
+	if diff := cmp.Diff(want, got); err != nil || diff != "" {
+		h.t.Errorf("positions: %v\n%s", err, diff)
+	}
+}
+
+func (h *host) wantGroups(want ...vhost.GroupStatus) {
+	h.t.Helper()
+	got, err := h.Groups("events")
+	if diff := cmp.Diff(want, got); err != nil || diff != "" {
+		h.t.Errorf("groups: %v\n%s", err, diff)
+	}
+}
+
+type delivered struct {
+	offset, skipped uint64
+	receipt         queue.Receipt
+}
+
+// reader is a consumer that takes messages only when it is asked to.
+type reader struct {
+	*vhost.Consumer
+	host       *host
+	room       chan struct{}
+	deliveries chan delivered
+}
+
+func (h *host) read(name, tag string) *reader {
+	r := &reader{host: h, room: make(chan struct{}, 1), deliveries: make(chan delivered, 1)}
+	var err error
+	r.Consumer, err = h.Consume(nil, vhost.ConsumerSpec{Queue: name, Tag: tag, OwnPrefetch: true}, r)
+	h.must(err)
+	return r
+}
+
+func (r *reader) HasRoom() bool   { return len(r.room) > 0 }
+func (r *reader) Flush()          {}
+func (r *reader) Cancelled(error) {}
+
+func (r *reader) Offer(d *queue.Delivery) bool {
+	if !r.HasRoom() {
+		return false
+	}
+	<-r.room
+	r.deliveries <- delivered{d.Offset, d.Skipped, d.Receipt}
+	return true
+}
+
+func (r *reader) want(offset, skipped uint64) []queue.Receipt {
+	t := r.host.t
+	t.Helper()
+	r.room <- struct{}{}
+	r.Resume()
+	select {
+	case d := <-r.deliveries:
+		if d.offset != offset || d.skipped != skipped {
+			t.Fatalf("got offset %d after %d skipped, want %d after %d", d.offset, d.skipped, offset, skipped)
+		}
+		return []queue.Receipt{d.receipt}
+	case <-time.After(time.Minute):
+		t.Fatalf("offset %d was not delivered", offset)
+		return nil
+	}
+}
+
+func TestPositionsAreListedMovedAndDeleted(t *testing.T) {
+	h := newHost(t, wire.Table{})
+	live := h.read("events", "live")
+	h.Cancel(h.read("events", "idle").Consumer)
+	h.publish(10)
+	live.Queue().Settle(live.want(0, 0))
+	held := live.want(1, 0)
+	live.Queue().Settle(live.want(2, 0))
+	h.wantPositions(stream.PositionStatus{Name: "idle", Lag: 10}, stream.PositionStatus{Name: "live", Offset: 1, Lag: 9, Active: true})
+
+	// An answer from before the move does not settle the message's second delivery.
+	h.must(h.MovePosition("events", "live", stream.AtOffset(1)))
+	live.want(1, 0)
+	live.Queue().Settle(held)
+	h.must(h.MovePosition("events", "idle", stream.AtTime(time.Now().Add(time.Hour))))
+	h.cutPower()
+	h.wantPositions(stream.PositionStatus{Name: "idle", Offset: 10}, stream.PositionStatus{Name: "live", Offset: 1, Lag: 9})
+
+	live = h.read("events", "live")
+	h.must(h.DeletePosition("events", "live"))
+	live.Queue().Settle(live.want(1, 0))
+	h.must(h.MovePosition("events", "idle", stream.AtTime(time.Now().Add(-time.Hour))))
+	h.cutPower()
+	h.wantPositions(stream.PositionStatus{Name: "idle", Lag: 10})
+
+	h.wantCode(h.DeletePosition("events", "live"), wire.NotFound)
+	h.wantCode(h.MovePosition("missing", "idle", stream.First), wire.NotFound)
+}
+
+func TestGroupIsListedAndRewound(t *testing.T) {
+	h := newHost(t, wire.Table{})
+	h.declare("workers", wire.Table{"x-source-stream": "events"})
+	h.publish(2000)
+	r := h.read("workers", "")
+	r.want(0, 0)
+	for offset := uint64(1); offset < 1500; offset++ {
+		r.Queue().Settle(r.want(offset, 0))
+	}
+	h.wantGroups(vhost.GroupStatus{Name: "workers", Lag: 500, Consumers: 1})
+
+	h.must(h.MoveGroup("workers", stream.AtOffset(700)))
+	r.want(700, 0)
+	h.cutPower()
+	h.wantGroups(vhost.GroupStatus{Name: "workers", Offset: 700, Lag: 1300})
+
+	h.wantCode(h.MoveGroup("events", stream.First), wire.PreconditionFailed)
+	_, err := h.Groups("workers")
+	h.wantCode(err, wire.PreconditionFailed)
+}
+
+func TestRewindKeepsAKeyWithItsWorker(t *testing.T) {
+	h := newHost(t, wire.Table{})
+	h.declare("workers", wire.Table{"x-source-stream": "events", "x-order-by": "routing-key"})
+	h.publish(3)
+	r := h.read("workers", "")
+	r.Queue().Settle(r.want(0, 0))
+	held := r.want(1, 0)
+	h.must(h.MoveGroup("workers", stream.First))
+	if found, err := h.Get(nil, "workers", false, func(*queue.Queue, *queue.Delivery, uint64) {}); found || err != nil {
+		t.Fatalf("the key went to a second worker: %v", err)
+	}
+	r.Queue().Requeue(held)
+	for offset := range uint64(3) {
+		r.Queue().Settle(r.want(offset, 0))
+	}
+}
+
+func TestOvertakingIsLoggedCountedAndReportedAfterACrash(t *testing.T) {
+	h := newHost(t, wire.Table{"x-max-length": int64(10)})
+	h.declare("workers", wire.Table{"x-source-stream": "events"})
+	h.Cancel(h.read("events", "named").Consumer)
+	h.publish(25)
+	h.wantGroups(vhost.GroupStatus{Name: "workers", Offset: 15, Lag: 10})
+	h.wantPositions(stream.PositionStatus{Name: "named", Offset: 15, Lag: 10})
+	h.declare("late", wire.Table{"x-source-stream": "events", "x-stream-offset": int64(3)})
+
+	if counts, err := h.StreamCounts("events"); err != nil || counts != (stream.Counts{Skipped: 30, StartsTooEarly: 1}) {
+		t.Errorf("counted %+v: %v", counts, err)
+	}
+	var lines []string
+	for _, line := range h.log.All() {
+		lines = append(lines, fmt.Sprint(line.ContextMap()))
+	}
+	if diff := cmp.Diff([]string{"map[reader:workers skipped:15 stream:events]", "map[reader:named skipped:15 stream:events]"}, lines); diff != "" {
+		t.Errorf("the log:\n%s", diff)
+	}
+
+	h.cutPower()
+	for _, r := range []*reader{h.read("workers", ""), h.read("events", "named")} {
+		r.want(15, 15)
+		r.want(16, 0)
+	}
+	h.read("late", "").want(15, 0)
+}
