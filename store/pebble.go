@@ -12,7 +12,8 @@ import (
 const (
 	memTableBytes = 16 << 20
 	maxMemTables  = 3
-	// Memtables are charged to the block cache, so this is what is left for blocks.
+	// Memtables are charged to the block cache, and there are usually two: the one
+	// in use, and one kept for reuse. This is what is left for blocks.
 	blockCacheBytes = 8 << 20
 )
 
@@ -21,7 +22,7 @@ func (s *Store) pebbleOptions() *pebble.Options {
 		FS:                          s.dir.fs,
 		FormatMajorVersion:          pebble.FormatValueSeparation,
 		Logger:                      pebbleLogger{s},
-		CacheSize:                   memTableBytes + blockCacheBytes,
+		CacheSize:                   2*memTableBytes + blockCacheBytes,
 		MemTableSize:                memTableBytes,
 		MemTableStopWritesThreshold: maxMemTables,
 		// Tables hold little but keys, so a deep level 0 is cheap and a stall is not.
