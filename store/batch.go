@@ -142,7 +142,8 @@ func (b *Batch) Submit() Ticket {
 	backlogBefore := s.backlogBytes
 	ticket := st.appendToLogs(s, nowMillis)
 	if s.applyAll(st.changes) {
-		ticket, s.open.urgent = s.open.ticket, true
+		ticket = s.open.ticket
+		s.commitLazily()
 	}
 	for _, l := range st.touched {
 		l.inBatch = false

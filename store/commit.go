@@ -170,6 +170,9 @@ func (s *Store) Wait(ticket Ticket) error {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if ticket == s.open.ticket {
+		s.hurry()
+	}
 	for !s.Done(ticket) {
 		if s.err != nil {
 			return s.err
@@ -191,7 +194,9 @@ func (s *Store) Notify(ticket Ticket, waiter Waiter, token uint64) bool {
 		return false
 	}
 	c := s.open
-	if ticket != c.ticket {
+	if ticket == c.ticket {
+		s.hurry()
+	} else {
 		c = s.unfinished[ticket-s.unfinished[0].ticket]
 	}
 	c.waiters = append(c.waiters, waiting{waiter, token})

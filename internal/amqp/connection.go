@@ -11,6 +11,7 @@ import (
 
 	"github.com/sluicemq/sluice/internal/vhost"
 	"github.com/sluicemq/sluice/internal/wire"
+	"github.com/sluicemq/sluice/queue"
 	"github.com/sluicemq/sluice/store"
 )
 
@@ -33,11 +34,12 @@ type connection struct {
 	recent   *channel      // saves a map lookup per frame; may be nil
 	handling wire.MethodID // what a refusal is blamed on
 
-	publisher *vhost.Publisher
-	published []*channel   // those with publishes since the last flush
-	ticket    store.Ticket // covers every publish that has been flushed
-	borrower  *channel     // its half-read publish points into the read buffer
-	settling  []*consumer  // those with acknowledgements since the last flush
+	publisher   *vhost.Publisher
+	published   []*channel                       // those with publishes since the last flush
+	ticket      store.Ticket                     // covers every publish that has been flushed
+	borrower    *channel                         // its half-read publish points into the read buffer
+	settling    []*consumer                      // those with acknowledgements since the last flush
+	settlements map[*queue.Queue][]queue.Receipt // scratch
 
 	transactionBytes int // in the open transactions of all channels
 }
@@ -187,12 +189,15 @@ func unexpectedFrame(frame *wire.Frame, expected string) error {
 	return wire.Errorf(wire.UnexpectedFrame, "expected %s, got a frame of type %d on channel %d", expected, frame.Type, frame.Channel)
 }
 
-// flush passes on the publishes and acknowledgements read so far. Publishes go
-// first: a crash must not keep an acknowledgement and lose the result that the
-// client published before it.
+// flush passes on the publishes and acknowledgements read so far. If there are
+// both they share a commit, so a crash cannot keep the later and lose the earlier.
 func (c *connection) flush() error {
-	c.submitPublishes()
-	c.submitSettlements()
+	if len(c.published) == 0 {
+		c.submitSettlements()
+	} else {
+		c.submitWithSettlements(c.publisher)
+		c.confirmPublished()
+	}
 	return c.publisher.Throttle()
 }
 

@@ -154,8 +154,7 @@ func (ch *channel) sendReturn(m *message.Message) {
 	}, m)
 }
 
-func (c *connection) submitPublishes() {
-	c.publisher.Submit(nil)
+func (c *connection) confirmPublished() {
 	for i, ch := range c.published {
 		ch.inPublished, c.published[i] = false, nil
 		ch.confirmWhenSafe()

@@ -1,8 +1,10 @@
 package amqp
 
 import (
+	"github.com/sluicemq/sluice/internal/vhost"
 	"github.com/sluicemq/sluice/internal/wire"
 	"github.com/sluicemq/sluice/queue"
+	"github.com/sluicemq/sluice/store"
 )
 
 // maxKeptReceipts bounds the scratch memory that a consumer keeps between reads.
@@ -64,6 +66,25 @@ func (c *connection) submitSettlements() {
 		}
 	}
 	c.finishSettlements()
+}
+
+// submitWithSettlements puts a publisher's messages and the acknowledgements in
+// one commit, and returns its ticket.
+func (c *connection) submitWithSettlements(publisher *vhost.Publisher) store.Ticket {
+	for _, consumer := range c.settling {
+		if c.settlements == nil {
+			c.settlements = map[*queue.Queue][]queue.Receipt{}
+		}
+		if earlier, shared := c.settlements[consumer.queue]; shared {
+			c.settlements[consumer.queue] = append(earlier, consumer.settled...)
+		} else {
+			c.settlements[consumer.queue] = consumer.settled
+		}
+	}
+	ticket := publisher.Submit(c.settlements)
+	clear(c.settlements)
+	c.finishSettlements()
+	return ticket
 }
 
 // finishSettlements frees prefetch room only after the requeues are in place, so

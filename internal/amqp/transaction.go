@@ -6,7 +6,6 @@ import (
 	"github.com/sluicemq/sluice/internal/message"
 	"github.com/sluicemq/sluice/internal/vhost"
 	"github.com/sluicemq/sluice/internal/wire"
-	"github.com/sluicemq/sluice/queue"
 )
 
 const (
@@ -82,12 +81,7 @@ func (ch *channel) commit() error {
 	for _, a := range tx.answers {
 		c.noteAnswer(&a.delivery, a.requeue)
 	}
-	settlements := map[*queue.Queue][]queue.Receipt{}
-	for _, consumer := range c.settling {
-		settlements[consumer.queue] = append(settlements[consumer.queue], consumer.settled...)
-	}
-	ch.ticket = max(ch.ticket, tx.publisher.Submit(settlements))
-	c.finishSettlements()
+	ch.ticket = max(ch.ticket, c.submitWithSettlements(tx.publisher))
 	ch.endTransaction()
 	ch.sequence++
 	ch.confirmWhenSafe()
