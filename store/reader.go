@@ -28,8 +28,9 @@ type Reader struct {
 	bodyAt int    // where offset's body is among chunk's
 	blocks blockReader
 
-	ahead     []*chunk // read from disk with chunk, and next in line
-	readAhead int      // how many chunks the next trip to the disk may bring
+	ahead     []*chunk  // read from disk with chunk, and next in line
+	readAhead int       // how many chunks the next trip to the disk may bring
+	prefetch  *prefetch // of what follows ahead; may be nil
 
 	peeked bool
 	record Record
@@ -99,6 +100,9 @@ func (r *Reader) Pause() bool {
 	}
 	for _, c := range r.ahead {
 		held += c.memoryBytes()
+	}
+	if r.prefetch != nil {
+		held += prefetchTrips * readAheadBytes
 	}
 	if held != r.pausedBytes && r.account(held) > pausedReaderBytes {
 		r.Rest()
@@ -234,6 +238,7 @@ func (r *Reader) leaveChunk() {
 }
 
 func (r *Reader) dropChunks() {
+	r.stopPrefetch()
 	r.leaveChunk()
 	for _, c := range r.ahead {
 		c.release()
