@@ -31,8 +31,8 @@ const (
 	maxChunkMessages = 512
 
 	// A stream's block ends once it has both. Smaller ones would compress badly.
-	minBlockBytes    = 16 << 10
-	minBlockMessages = 64
+	minBlockBytes    = 8 << 10
+	minBlockMessages = 32
 	maxBlocks        = maxChunkBytes/minBlockBytes + 1
 )
 

@@ -3,6 +3,7 @@ package stream
 import (
 	"bytes"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/sluicemq/sluice/internal/message"
@@ -11,6 +12,9 @@ import (
 
 // filterValueName is the header that the strings of x-stream-filter are compared with.
 const filterValueName = "x-stream-filter-value"
+
+// With more texts than this to look for, parsing the headers is quicker.
+const maxNeedles = 3
 
 // LavinMQ takes these keys of a filter table as shapes on a map.
 var geoFilterNames = []string{"geo-within-radius", "geo-bbox", "geo-polygon"}
@@ -74,7 +78,29 @@ func parseHeaderFilter(arguments wire.Table) (Filter, error) {
 	if len(f.values)+len(f.headers) == 0 {
 		return nil, nil
 	}
+	if needles := f.needles(); needles != nil {
+		return func(m *message.Message) bool {
+			return holds(matchAny, needles, func(needle *[]byte) bool { return bytes.Contains(m.Properties, *needle) }) && f.wants(m)
+		}, nil
+	}
 	return f.wants, nil
+}
+
+// needles returns texts of which a wanted message's properties must contain one,
+// or nil if there are none such. Looking for them is much quicker than parsing.
+func (f *headerFilter) needles() (needles [][]byte) {
+	for _, term := range f.values {
+		for _, text := range append(term.parts, term.whole) {
+			if _, err := strconv.ParseFloat(text, 64); err == nil || text == "true" || text == "false" {
+				return nil // the header may hold it in binary
+			}
+			needles = append(needles, []byte(text))
+		}
+	}
+	if f.matchUnfiltered || len(f.headers) > 0 || len(needles) > maxNeedles {
+		return nil
+	}
+	return needles
 }
 
 func (f *headerFilter) addValue(value string) {
