@@ -7,11 +7,11 @@ import (
 
 const (
 	// fullCommitBytes keeps a batch far below the half memtable that forces a flush.
-	fullCommitBytes = 2 << 20
+	fullCommitBytes = 1 << 20
 	// A commit this big is written while the one before it syncs. A smaller one
 	// stays open, because whatever missed it would wait for one more sync.
 	overlapCommitBytes    = 64 << 10
-	maxOverlappingCommits = 32
+	maxOverlappingCommits = 4
 	// Nobody waits for a settlement, so it rides with the next commit that someone
 	// does wait for, or goes by itself after this long.
 	lazyCommitDelay = 10 * time.Millisecond
