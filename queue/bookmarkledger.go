@@ -34,6 +34,8 @@ func newBookmarkLedger(log *store.Log, bookmark *store.Bookmark, storePages bool
 
 func (*bookmarkLedger) reach(uint64, *store.Extent) bool { return true }
 
+func (*bookmarkLedger) isDurable(uint64) bool { return true }
+
 func (l *bookmarkLedger) take(offset uint64) {
 	if page := l.change(offset); !page.bits.Has(offset % store.PageOffsets) {
 		page.bits.Flip(offset % store.PageOffsets)
@@ -108,9 +110,9 @@ func (l *bookmarkLedger) unsaved(cursor, skipped uint64) store.Change {
 
 func (*bookmarkLedger) saved() {}
 
-func (l *bookmarkLedger) purge(uint64) (uint64, store.Ticket) {
-	end := l.log.End()
-	return end, l.saveNow(end)
+func (l *bookmarkLedger) purge(uint64) (store.Amount, store.Ticket) {
+	end := l.log.Readable()
+	return end, l.saveNow(end.Messages)
 }
 
 // saveNow applies the bookmark even if it is unchanged, so that the ticket

@@ -41,12 +41,17 @@ func (l *chunkLedger) reach(offset uint64, chunk *store.Extent) bool {
 
 func (*chunkLedger) take(uint64) {}
 
-func (l *chunkLedger) settle(offset uint64) {
-	p := l.last
-	if p == nil || offset < p.First || offset >= p.End() {
-		p = l.open[sort.Search(len(l.open), func(i int) bool { return l.open[i].End() > offset })]
-		l.last = p
+func (l *chunkLedger) find(offset uint64) *store.Progress {
+	if p := l.last; p == nil || offset < p.First || offset >= p.End() {
+		l.last = l.open[sort.Search(len(l.open), func(i int) bool { return l.open[i].End() > offset })]
 	}
+	return l.last
+}
+
+func (l *chunkLedger) isDurable(offset uint64) bool { return l.find(offset).Durable }
+
+func (l *chunkLedger) settle(offset uint64) {
+	p := l.find(offset)
 	if p.Settle(offset) {
 		l.change.Changed = append(l.change.Changed, p)
 	}
@@ -57,6 +62,7 @@ func (l *chunkLedger) settle(offset uint64) {
 
 func (l *chunkLedger) unsaved(cursor, _ uint64) store.Change {
 	if len(l.change.Changed) == 0 {
+		l.leading = 0
 		return nil
 	}
 	l.leading = 0
@@ -95,7 +101,7 @@ func (l *chunkLedger) saved() {
 	l.open, l.finished = kept, 0
 }
 
-func (l *chunkLedger) purge(cursor uint64) (uint64, store.Ticket) {
+func (l *chunkLedger) purge(cursor uint64) (store.Amount, store.Ticket) {
 	for cursor = max(cursor, l.newest.First); cursor < l.newest.End(); cursor++ {
 		if !l.newest.IsSettled(cursor) {
 			l.settle(cursor)
@@ -105,10 +111,11 @@ func (l *chunkLedger) purge(cursor uint64) (uint64, store.Ticket) {
 		l.change.Log.Store().ApplyLazily(change)
 		l.saved()
 	}
-	var withConsumers uint64
+	var withConsumers store.Amount
 	for _, p := range l.open {
-		if p.Durable {
-			withConsumers += uint64(p.Unsettled())
+		if p.Durable && p.Unsettled() > 0 {
+			withConsumers.Messages += uint64(p.Unsettled())
+			withConsumers.BodyBytes += uint64(p.BodyBytes)
 		}
 	}
 	return l.change.Log.Purge(cursor, withConsumers)

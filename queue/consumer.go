@@ -13,6 +13,8 @@ type Delivery struct {
 	Redelivered bool
 	FromStream  bool   // the consumer is told the offset
 	Skipped     uint64 // how many the stream dropped since the last delivery
+	Returns     uint64 // how often it has been requeued, if the consumer is to be told
+	NowMillis   uint64
 }
 
 // Sink is where a consumer's messages go. A queue calls it with its lock held,
@@ -23,6 +25,8 @@ type Sink interface {
 	Offer(delivery *Delivery) bool
 	// HasRoom says what Offer would, to save reading a large body for nothing.
 	HasRoom() bool
+	// Credit estimates how many offers in a row would be taken.
+	Credit() int
 	// Flush follows a run of offers.
 	Flush()
 	// Cancelled says that the queue has ended the consumer: it was closed, or its
@@ -32,23 +36,34 @@ type Sink interface {
 
 // Consumer is a Sink's subscription to a queue.
 type Consumer struct {
-	queue   *Queue
-	sink    Sink
-	autoAck bool
+	queue    *Queue
+	sink     Sink
+	autoAck  bool
+	priority int64
+	joined   uint64 // the order of subscribing
 
 	// Guarded by queue.mu.
-	subscribed, ready, served bool
+	subscribed, resumed, ready, served bool
 }
 
 // Subscribe adds a consumer, which is offered nothing until Resume. With autoAck
-// a message is settled as soon as the sink takes it.
-func (q *Queue) Subscribe(sink Sink, autoAck bool) (*Consumer, error) {
+// a message is settled as soon as the sink takes it. A consumer is offered
+// messages only while none of a higher priority has room.
+func (q *Queue) Subscribe(sink Sink, autoAck bool, priority int64) (*Consumer, error) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if q.closed {
 		return nil, ErrClosed
 	}
-	c := &Consumer{queue: q, sink: sink, autoAck: autoAck, subscribed: true}
+	if q.sweeps.Load() {
+		q.catchUp()
+	}
+	q.joined++
+	c := &Consumer{queue: q, sink: sink, autoAck: autoAck, priority: priority, joined: q.joined, subscribed: true}
+	q.prioritized = q.prioritized || priority != 0
+	if q.options.SingleActive && q.active == nil {
+		q.active = c
+	}
 	if q.consumers == nil {
 		q.consumers = map[*Consumer]struct{}{}
 	}
@@ -68,6 +83,23 @@ func (q *Queue) Unsubscribe(c *Consumer) {
 	if delete(q.consumers, c); len(q.consumers) == 0 {
 		q.closeReaders()
 	}
+	if q.active == c {
+		q.activateNext()
+	}
+	q.Start()
+}
+
+// activateNext picks the consumer of highest priority that has waited longest.
+func (q *Queue) activateNext() {
+	q.active = nil
+	for c := range q.consumers {
+		if a := q.active; a == nil || c.priority > a.priority || (c.priority == a.priority && c.joined < a.joined) {
+			q.active = c
+		}
+	}
+	if q.active != nil && q.active.resumed {
+		q.makeReady(q.active)
+	}
 }
 
 // Queue returns the queue that settles what c was given.
@@ -78,12 +110,28 @@ func (c *Consumer) Resume() {
 	q := c.queue
 	q.mu.Lock()
 	defer q.mu.Unlock()
+	if c.resumed = true; !q.options.SingleActive || q.active == c {
+		q.makeReady(c)
+	}
+}
+
+func (q *Queue) makeReady(c *Consumer) {
 	if c.subscribed && !c.ready {
 		c.ready = true
 		q.ready = slices.Insert(q.ready, q.turn, c)
 		q.turn = (q.turn + 1) % len(q.ready)
 		q.schedule()
 	}
+}
+
+func (q *Queue) turnToHighest() {
+	best := q.turn
+	for i := range q.ready {
+		if at := (q.turn + i) % len(q.ready); q.ready[at].priority > q.ready[best].priority {
+			best = at
+		}
+	}
+	q.turn = best
 }
 
 func (q *Queue) passOver(at int) {
@@ -102,6 +150,6 @@ func (q *Queue) cancelAll(cause error) {
 		c.subscribed, c.ready = false, false
 		c.sink.Cancelled(cause)
 	}
-	q.consumers, q.ready, q.turn = nil, nil, 0
+	q.consumers, q.active, q.ready, q.turn = nil, nil, nil, 0
 	q.closeReaders()
 }

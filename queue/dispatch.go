@@ -20,25 +20,47 @@ func (q *Queue) dispatchScheduled() {
 	q.dispatch()
 }
 
-// dispatch offers messages to the ready consumers in turn, for one pass.
-func (q *Queue) dispatch() {
-	if len(q.ready) == 0 {
-		return
+// dispatch makes one pass, and reports whether it has scheduled another.
+func (q *Queue) dispatch() (more bool) {
+	if q.closed || (len(q.ready) == 0 && !q.sweeps.Load()) {
+		return false
 	}
-	next := q.beginPass()
-	var err error
-	for found := false; len(q.ready) > 0; {
-		if found, err = q.peek(next); !found {
-			break
+	next, buried := q.beginPass(dispatching), q.buried
+	err := q.offer(next)
+	for i, c := range q.served {
+		c.served, q.served[i] = false, nil
+		c.sink.Flush()
+	}
+	q.served = q.served[:0]
+	if err == nil && next.mustWait == 0 && q.sweeps.Load() {
+		err = q.sweep(next)
+	}
+	if q.endPass(); err != nil {
+		q.cancelAll(err)
+	} else if more = next.stepsLeft == 0; more || (q.order != nil && q.buried != buried) {
+		// A burial may have freed a key.
+		q.schedule()
+	}
+	return more
+}
+
+// offer gives messages to the ready consumers in turn.
+func (q *Queue) offer(next *candidate) error {
+	for len(q.ready) > 0 {
+		if found, err := q.peek(next); !found {
+			return err
+		}
+		if q.prioritized {
+			q.turnToHighest()
 		}
 		c := q.ready[q.turn]
 		if next.BodySize > message.LargeBodyBytes && !c.sink.HasRoom() {
 			q.passOver(q.turn)
 			continue
 		}
-		if found, err = next.reader.LoadBody(); err != nil {
-			break
-		} else if !found {
+		if loaded, err := next.reader.LoadBody(); err != nil {
+			return err
+		} else if !loaded {
 			continue
 		}
 		if !c.sink.Offer(&next.Delivery) {
@@ -54,16 +76,7 @@ func (q *Queue) dispatch() {
 			q.turn = 0
 		}
 	}
-	for i, c := range q.served {
-		c.served, q.served[i] = false, nil
-		c.sink.Flush()
-	}
-	q.served = q.served[:0]
-	if q.endPass(); err != nil {
-		q.cancelAll(err)
-	} else if next.stepsLeft == 0 {
-		q.schedule()
-	}
+	return nil
 }
 
 // Receiver takes the message that Get found in a queue, and the number left
@@ -77,7 +90,7 @@ func (q *Queue) Get(autoAck bool, receive Receiver) (bool, error) {
 		if found || !again || err != nil {
 			return found, err
 		}
-		if err := q.log.Store().Wait(mustWait); err != nil {
+		if err := q.store.Wait(mustWait); err != nil {
 			return false, err
 		}
 	}
@@ -89,13 +102,17 @@ func (q *Queue) tryGet(autoAck bool, receive Receiver) (found bool, mustWait sto
 	if q.closed {
 		return false, 0, false, ErrClosed
 	}
-	next := q.beginPass()
+	if q.sweeps.Load() {
+		q.catchUp()
+		defer q.schedule() // another message will be at the front
+	}
+	next := q.beginPass(getting)
 	defer q.endPass()
 	if found, err = q.peek(next); !found {
-		return false, next.mustWait, next.mustWait != 0 || next.stepsLeft == 0, err
+		return false, next.mustWait, next.mustWait != 0 || next.stepsLeft == 0 || len(q.dying) >= maxDying, err
 	}
 	if found, err = next.reader.LoadBody(); found {
-		receive(q, &next.Delivery, q.lenUpTo(q.log.End())-1)
+		receive(q, &next.Delivery, q.length()-1)
 		q.take(next, autoAck)
 	}
 	return found, 0, true, err

@@ -10,8 +10,9 @@ import (
 // Follow returns a queue of a stream's messages from an offset on. It stores
 // nothing.
 func Follow(log *store.Log, offset uint64, options Options) *Queue {
-	q := newQueue(log, offset, options, noLedger{})
+	q := newQueue(log.Store(), options)
 	q.follows = true
+	q.lanes = []*lane{{log: log, cursor: offset, passed: store.Amount{Messages: offset}, ledger: noLedger{}}}
 	return q
 }
 
@@ -19,22 +20,24 @@ func Follow(log *store.Log, offset uint64, options Options) *Queue {
 // that is not settled.
 func FollowPosition(log *store.Log, bookmark *store.Bookmark, options Options) *Queue {
 	q := Follow(log, bookmark.Place.Cursor, options)
-	q.skipped, q.ledger = bookmark.Place.Skipped, newBookmarkLedger(log, bookmark, false)
+	q.skipped, q.lanes[0].ledger = bookmark.Place.Skipped, newBookmarkLedger(log, bookmark, false)
 	return q
 }
 
-// FollowAsGroup is Follow from a bookmark and its pages, in which it keeps
+// FollowAsGroup is Follow from a bookmark and its contents, in which it keeps
 // exactly which messages are settled.
-func FollowAsGroup(log *store.Log, bookmark *store.Bookmark, pages map[uint64]store.Page, options Options) *Queue {
-	q, l := Follow(log, bookmark.Place.Cursor, options), newBookmarkLedger(log, bookmark, true)
-	q.skipped, q.ledger = bookmark.Place.Skipped, l
-	q.mark = newDeliveredMark(q, bookmark.Place.DeliveredMark, l.setDeliveredMark)
-	for _, number := range slices.Sorted(maps.Keys(pages)) {
-		page := &pendingPage{number: number, bits: pages[number], stored: true}
-		l.pages[number] = page
+func FollowAsGroup(log *store.Log, bookmark *store.Bookmark, contents store.Contents, options Options) *Queue {
+	q, ledger := Follow(log, bookmark.Place.Cursor, options), newBookmarkLedger(log, bookmark, true)
+	l := q.lanes[0]
+	q.skipped, l.ledger, l.notebook = bookmark.Place.Skipped, ledger, bookmark
+	l.mark = newDeliveredMark(q, log, bookmark.Place.DeliveredMark, ledger.setDeliveredMark)
+	q.restoreNotes(l, contents.Notes)
+	for _, number := range slices.Sorted(maps.Keys(contents.Pages)) {
+		page := &pendingPage{number: number, bits: contents.Pages[number], stored: true}
+		ledger.pages[number] = page
 		for i := range uint64(store.PageOffsets) {
 			if page.bits.Has(i) {
-				q.due.push(newEntry(number*store.PageOffsets+i, true))
+				l.due.push(newEntry(l.receipt(number*store.PageOffsets+i), false))
 			}
 		}
 	}
@@ -45,7 +48,7 @@ func FollowAsGroup(log *store.Log, bookmark *store.Bookmark, pages map[uint64]st
 func (q *Queue) Disown() {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	q.ledger = noLedger{}
+	q.lanes[0].ledger = noLedger{}
 }
 
 // Lowest returns the lowest offset that a follower with a bookmark has not
@@ -54,11 +57,12 @@ func (q *Queue) Lowest() uint64 {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	q.applyRetention()
-	lowest := q.cursor
-	if l, stored := q.ledger.(*bookmarkLedger); stored {
-		lowest = l.lowest(lowest)
+	l := q.lanes[0]
+	lowest := l.cursor
+	if ledger, stored := l.ledger.(*bookmarkLedger); stored {
+		lowest = ledger.lowest(lowest)
 	}
-	return max(lowest, q.log.Head())
+	return max(lowest, l.log.Head())
 }
 
 // MoveTo has a follower with a bookmark start again at offset. Answers to its
@@ -66,26 +70,28 @@ func (q *Queue) Lowest() uint64 {
 func (q *Queue) MoveTo(offset uint64) store.Ticket {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	l, stored := q.ledger.(*bookmarkLedger)
+	l := q.lanes[0]
+	ledger, stored := l.ledger.(*bookmarkLedger)
 	if q.closed || !stored {
 		return 0
 	}
 	q.takeWaiting()
-	q.epoch += firstEpoch
-	q.tries = nil
-	if q.mark != nil {
-		q.mark.beforeRestart = 0
+	q.forgetNotesFrom(l, 0)
+	l.tag, q.skipped = (l.tag+firstTag)&maxReceipt, 0
+	if l.mark != nil {
+		l.mark.beforeRestart = 0
 	}
-	q.restartAt(offset)
-	l.settleAll()
-	return l.saveNow(offset)
+	l.restartAt(store.Amount{Messages: offset})
+	ledger.settleAll()
+	q.schedule()
+	return ledger.saveNow(offset)
 }
 
 // applyRetention brings the counts up to date without delivering anything. A
 // log that cannot be read has raised the store's alarm already.
 func (q *Queue) applyRetention() {
 	if q.follows && !q.closed {
-		_ = q.log.Retain()
+		_ = q.lanes[0].log.Retain()
 		q.skipDropped()
 		q.save()
 	}
@@ -93,16 +99,17 @@ func (q *Queue) applyRetention() {
 
 // skipDropped gives up the waiting messages that the stream no longer holds.
 func (q *Queue) skipDropped() {
-	head, missed := q.log.Head(), uint64(0)
-	for ; len(q.due) > 0 && q.due[0].offset() < head; missed++ {
-		receipt := q.receipt(q.due[0].offset())
-		q.due.pop()
+	l := q.lanes[0]
+	head, missed := l.log.Head(), uint64(0)
+	for ; len(l.due) > 0 && l.due[0].receipt().offset() < head; missed++ {
+		receipt := l.due[0].receipt()
+		l.due.pop()
 		q.settle(receipt)
 	}
 	// A deleted stream's head is past its end.
-	if head = min(head, q.log.End()); q.cursor < head {
-		missed += head - q.cursor
-		q.cursor, q.passed = head, head
+	if head = min(head, l.log.End()); l.cursor < head {
+		missed += head - l.cursor
+		l.cursor, l.passed.Messages = head, head
 	}
 	if missed > 0 {
 		q.skipped += missed
@@ -112,9 +119,13 @@ func (q *Queue) skipDropped() {
 
 type noLedger struct{}
 
-func (noLedger) reach(uint64, *store.Extent) bool           { return true }
-func (noLedger) take(uint64)                                {}
-func (noLedger) settle(uint64)                              {}
-func (noLedger) unsaved(_, _ uint64) store.Change           { return nil }
-func (noLedger) saved()                                     {}
-func (noLedger) purge(cursor uint64) (uint64, store.Ticket) { return cursor, 0 }
+func (noLedger) reach(uint64, *store.Extent) bool { return true }
+func (noLedger) take(uint64)                      {}
+func (noLedger) settle(uint64)                    {}
+func (noLedger) unsaved(_, _ uint64) store.Change { return nil }
+func (noLedger) saved()                           {}
+func (noLedger) isDurable(uint64) bool            { return false }
+
+func (noLedger) purge(cursor uint64) (store.Amount, store.Ticket) {
+	return store.Amount{Messages: cursor}, 0
+}

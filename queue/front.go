@@ -2,6 +2,7 @@ package queue
 
 import (
 	"errors"
+	"time"
 
 	"github.com/sluicemq/sluice/store"
 )
@@ -11,100 +12,133 @@ const passSteps = 2048
 
 var errMissing = errors.New("messages that the queue counts are missing")
 
+// purpose is why a pass looks at the front of the queue.
+type purpose int
+
+const (
+	dispatching purpose = iota
+	getting
+	sweeping // only to see what has to die
+)
+
 // candidate is the message at the front of the queue.
 type candidate struct {
 	Delivery // Record is nil if there is none
+	lane     *lane
 	reader   *store.Reader
 	mustWait store.Ticket // for its delivered mark
 
 	key      uint64
 	needsKey bool // taking it makes key busy
 
+	purpose   purpose
 	stepsLeft int // in this pass
 }
 
-func (q *Queue) beginPass() *candidate {
+func (q *Queue) beginPass(why purpose) *candidate {
 	if q.follows {
 		q.skipDropped()
 		q.eachReader((*store.Reader).Refresh)
 	}
-	q.next = candidate{stepsLeft: passSteps}
-	q.next.FromStream = q.follows
+	q.next = candidate{purpose: why, stepsLeft: passSteps}
+	q.next.FromStream, q.next.NowMillis = q.follows, uint64(time.Now().UnixMilli())
+	q.endBackoffs(q.next.NowMillis)
 	return &q.next
 }
 
 // peek finds the next message to hand out, but for its body, and reports whether
 // it can go now.
-func (q *Queue) peek(next *candidate) (bool, error) {
-	for next.stepsLeft > 0 {
+func (q *Queue) peek(next *candidate) (found bool, err error) {
+	for level := len(q.lanes) - 1; level >= 0 && !found && err == nil; level-- {
+		if l := q.lanes[level]; !l.asleep || len(l.due) > 0 || l.freshUpTo(l.log.End()) > 0 {
+			found, err = q.peekLane(l, next)
+		}
+	}
+	if found && next.lane.mark != nil && next.reader.Chunk().Durable {
+		var earlier bool
+		earlier, next.mustWait = next.lane.mark.cover(next.Offset)
+		next.Redelivered, found = next.Redelivered || earlier, next.mustWait == 0
+	}
+	return found, err
+}
+
+func (q *Queue) peekLane(l *lane, next *candidate) (bool, error) {
+	next.lane = l
+	for next.stepsLeft > 0 && len(q.dying) < maxDying {
 		next.stepsLeft--
 		var err error
-		if len(q.due) > 0 {
-			err = q.peekDue(next)
-		} else {
-			err = q.peekFresh(next)
-		}
-		if err != nil || next.mustWait != 0 {
+		if len(l.due) > 0 {
+			err = q.peekDue(l, next)
+		} else if err = q.peekFresh(l, next); next.Record == nil {
 			return false, err
 		}
-		if next.Record == nil {
-			if next.reader == q.fresh {
-				return false, nil
-			}
-			continue
+		if err != nil {
+			return false, err
 		}
-		next.Receipt, next.Skipped = q.receipt(next.Offset), q.skipped
-		if q.order == nil || !q.parkIfBusy(next) {
+		if next.Record != nil && !q.setAside(next) {
 			return true, nil
 		}
 	}
 	return false, nil
 }
 
-func (q *Queue) peekDue(next *candidate) (err error) {
-	offset := q.due[0].offset()
-	if q.again == nil {
-		q.again = q.log.NewReader(offset, nil)
+// setAside takes the candidate off the front if it has expired or has to wait.
+func (q *Queue) setAside(next *candidate) bool {
+	next.Receipt, next.Skipped, next.Returns, next.needsKey = next.lane.receipt(next.Offset), q.skipped, 0, false
+	if q.sweeps.Load() && q.expired(next) {
+		q.bury(next, Expired)
+		return true
 	}
-	q.again.MoveTo(offset)
-	next.reader, next.Redelivered = q.again, q.due[0].redelivered()
-	if next.Record, err = q.again.Peek(); err != nil || (next.Record != nil && next.Offset == offset) {
+	if next.purpose == sweeping {
+		return false
+	}
+	return (q.order != nil && q.parkIfBusy(next)) || (len(q.notes) > 0 && q.applyNote(next))
+}
+
+func (q *Queue) peekDue(l *lane, next *candidate) (err error) {
+	offset := l.due[0].receipt().offset()
+	if l.again == nil {
+		l.again = l.log.NewReader(offset, nil)
+	}
+	l.again.MoveTo(offset)
+	next.reader, next.Redelivered = l.again, l.due[0].redelivered()
+	if next.Record, err = l.again.Peek(); err != nil || (next.Record != nil && next.Offset == offset) {
 		return err
 	}
 	if next.Record = nil; !q.follows {
-		return q.again.Damaged(errMissing)
+		return l.again.Damaged(errMissing)
 	}
 	q.skipDropped()
 	return nil
 }
 
-func (q *Queue) peekFresh(next *candidate) (err error) {
-	closeReader(&q.again)
-	if q.fresh == nil {
-		q.fresh = q.log.NewReader(q.cursor, q.wake)
+func (q *Queue) peekFresh(l *lane, next *candidate) (err error) {
+	closeReader(&l.again)
+	if l.fresh == nil {
+		l.fresh = l.log.NewReader(l.cursor, q.wake)
 	}
-	next.reader, next.Redelivered = q.fresh, false
-	for ; next.stepsLeft > 0 && (q.order == nil || q.order.parked < lookAhead); next.stepsLeft-- {
-		end := q.log.End()
-		if next.Record, err = q.fresh.Peek(); next.Record == nil {
-			if err == nil && !q.follows && q.passed < end {
-				return q.fresh.Damaged(errMissing)
+	next.Record, next.reader, next.Redelivered, l.asleep = nil, l.fresh, false, false
+	if next.purpose != sweeping && q.holdsEnoughBack() {
+		return nil
+	}
+	for ; next.stepsLeft > 0; next.stepsLeft-- {
+		end := l.log.End()
+		if next.Record, err = l.fresh.Peek(); next.Record == nil {
+			if err == nil && !q.follows && l.passed.Messages < end {
+				return l.fresh.Damaged(errMissing)
 			}
+			l.asleep = err == nil && !q.follows
 			return err
 		}
-		offset, chunk := next.Offset, q.fresh.Chunk()
 		switch {
-		case q.follows && offset != q.cursor:
+		case q.follows && next.Offset != l.cursor:
 			q.skipDropped()
 		case q.options.Filter != nil && !q.options.Filter(&next.Message):
-			q.passFresh(offset)
-		case !q.ledger.reach(offset, chunk):
-			q.cursor = offset + 1
-			q.fresh.Advance()
+			l.passFresh(next.Record)
+		case !l.ledger.reach(next.Offset, l.fresh.Chunk()):
+			l.cursor = next.Offset + 1
+			l.fresh.Advance()
 		default:
-			if q.mark != nil && chunk.Durable {
-				next.Redelivered, next.mustWait = q.mark.cover(offset)
-			}
 			return nil
 		}
 	}
@@ -112,24 +146,40 @@ func (q *Queue) peekFresh(next *candidate) (err error) {
 	return nil
 }
 
-func (q *Queue) passFresh(offset uint64) {
-	q.fresh.Advance()
-	q.cursor = offset + 1
-	q.passed++
+// holdsEnoughBack stops the queue from reading further ahead. In a queue that
+// drops its head, what is held back cannot be dropped, so it gets half the limit.
+func (q *Queue) holdsEnoughBack() bool {
+	held, o := q.heldBack(), &q.options
+	if held == 0 || !o.dropsHead() {
+		return held >= lookAhead
+	}
+	return held >= lookAhead || o.MaxMessages.exceededBy(2*held) || o.MaxBodyBytes.exceededBy(2*uint64(q.takenBytes))
 }
 
 // remove takes the candidate off the front.
 func (q *Queue) remove(next *candidate) {
-	if next.reader == q.again {
-		q.due.pop()
+	l := next.lane
+	if next.reader == l.again {
+		l.due.pop()
+		q.takenBytes -= int64(next.BodySize)
 		return
 	}
-	q.ledger.take(next.Offset)
-	q.passFresh(next.Offset)
+	l.ledger.take(next.Offset)
+	l.passFresh(next.Record)
+}
+
+// holdBack takes the candidate off the front, to wait elsewhere in the queue.
+func (q *Queue) holdBack(next *candidate) entry {
+	q.takenBytes += int64(next.BodySize)
+	q.remove(next)
+	return newEntry(next.Receipt, next.Redelivered)
 }
 
 // take follows handing the candidate to a consumer.
 func (q *Queue) take(next *candidate, settled bool) {
+	if q.sizes != nil {
+		q.sizes[next.Receipt] = next.BodySize
+	}
 	q.remove(next)
 	q.skipped = 0
 	if settled {

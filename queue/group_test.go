@@ -115,7 +115,7 @@ func (m *groupMachine) answer(t *rapid.T) {
 		}
 		delete(m.held, offset)
 		if rapid.IntRange(0, 3).Draw(t, "requeue") == 0 {
-			m.group.Requeue([]queue.Receipt{receipt})
+			m.group.Requeue([]queue.Receipt{receipt}, false, 0)
 			return false
 		}
 		m.group.Settle([]queue.Receipt{receipt})

@@ -1,16 +1,16 @@
 package queue
 
-// entry is a waiting message's offset, above a bit for redelivered.
+// entry is a waiting message's receipt, above a bit for redelivered.
 type entry uint64
 
-func newEntry(offset uint64, redelivered bool) entry {
+func newEntry(receipt Receipt, redelivered bool) entry {
 	if redelivered {
-		return entry(offset<<1 | 1)
+		return entry(receipt<<1 | 1)
 	}
-	return entry(offset << 1)
+	return entry(receipt << 1)
 }
 
-func (e entry) offset() uint64    { return uint64(e >> 1) }
+func (e entry) receipt() Receipt  { return Receipt(e >> 1) }
 func (e entry) redelivered() bool { return e&1 == 1 }
 
 // entryHeap is a binary min-heap. container/heap would allocate for each entry.

@@ -24,10 +24,10 @@ type deliveredMark struct {
 	step          uint64
 }
 
-func newDeliveredMark(q *Queue, stored uint64, set func(uint64) store.Ticket) *deliveredMark {
+func newDeliveredMark(q *Queue, log *store.Log, stored uint64, set func(uint64) store.Ticket) *deliveredMark {
 	return &deliveredMark{
-		store: q.log.Store(), set: set, wake: q.wake, step: firstMarkStep,
-		beforeRestart: min(stored, q.log.End()), synced: stored, asked: stored,
+		store: q.store, set: set, wake: q.wake, step: firstMarkStep,
+		beforeRestart: min(stored, log.End()), synced: stored, asked: stored,
 	}
 }
 

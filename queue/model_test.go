@@ -57,7 +57,9 @@ func (m *machine) open(t *rapid.T) {
 	} else if m.log, err = m.store.OpenLog(m.log.ID(), store.PersistentLog); err != nil {
 		t.Fatal(err)
 	}
-	m.queue = queue.Own(m.log, queue.Options{})
+	if m.queue, err = queue.Own([]*store.Log{m.log}, queue.Options{}); err != nil {
+		t.Fatal(err)
+	}
 }
 
 func (m *machine) close(t *rapid.T) {
@@ -126,7 +128,7 @@ func (m *machine) answer(t *rapid.T) {
 		return !requeue
 	})
 	if slices.Reverse(offsets); requeue {
-		m.queue.Requeue(offsets)
+		m.queue.Requeue(offsets, false, 0)
 	} else {
 		m.queue.Settle(offsets)
 	}

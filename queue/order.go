@@ -6,8 +6,8 @@ import (
 	"github.com/sluicemq/sluice/internal/message"
 )
 
-// lookAhead is how many messages may wait for their keys before the queue stops
-// reading further for messages with other keys.
+// lookAhead is how many messages may wait for their keys, or back off, before the
+// queue stops reading further for others.
 const lookAhead = 100_000
 
 // KeyFunc returns the key that orders a message, if it has one. It sees no body.
@@ -29,8 +29,7 @@ func newKeyOrder() *keyOrder {
 // parkIfBusy takes the candidate off the front if another message holds its key.
 func (q *Queue) parkIfBusy(next *candidate) bool {
 	o := q.order
-	next.needsKey = false
-	if next.reader == q.again {
+	if next.reader == next.lane.again {
 		if _, holds := o.holders[next.Receipt]; holds {
 			return false
 		}
@@ -42,9 +41,8 @@ func (q *Queue) parkIfBusy(next *candidate) bool {
 	next.key = maphash.Bytes(o.seed, key)
 	line, busy := o.busy[next.key]
 	if next.needsKey = !busy; busy {
-		o.busy[next.key] = append(line, newEntry(next.Offset, next.Redelivered))
+		o.busy[next.key] = append(line, q.holdBack(next))
 		o.parked++
-		q.remove(next)
 	}
 	return busy
 }
@@ -64,9 +62,9 @@ func (q *Queue) release(holder Receipt) {
 		delete(o.busy, key)
 		return
 	}
-	o.holders[q.receipt(line[0].offset())], o.busy[key] = key, line[1:]
+	o.holders[line[0].receipt()], o.busy[key] = key, line[1:]
 	o.parked--
-	q.due.push(line[0])
+	q.laneOf(line[0].receipt()).due.push(line[0])
 }
 
 func (o *keyOrder) unparkAll() (all []entry) {

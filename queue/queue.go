@@ -9,102 +9,100 @@ import (
 	"errors"
 	"sync"
 	"sync/atomic"
+	"time"
 
-	"github.com/sluicemq/sluice/internal/message"
 	"github.com/sluicemq/sluice/store"
 )
 
 // ErrClosed is what a queue answers, and tells its consumers, once it is closed.
 var ErrClosed = errors.New("the queue is gone")
 
-// Options are a queue's optional features.
-type Options struct {
-	// OrderBy allows one unsettled message for each key.
-	OrderBy KeyFunc
-	// MaxTries gives up on a message that has been returned so many times.
-	MaxTries int
-
-	// The rest is for a queue that follows a stream.
-
-	// Filter passes over the messages it rejects. It sees no body.
-	Filter func(*message.Message) bool
-	// OnSkip is told, under the queue's lock, when the stream has dropped messages
-	// that the queue had yet to deliver.
-	OnSkip func(messages uint64)
-}
-
-// ledger stores how far a queue has come. Queue.mu guards it.
-type ledger interface {
-	// reach notes that the cursor has come to offset, and reports whether the
-	// message there is still to be delivered.
-	reach(offset uint64, chunk *store.Extent) bool
-	take(offset uint64)
-	settle(offset uint64)
-	// unsaved returns nil if nothing has changed. Otherwise the caller applies the
-	// change, and then calls saved.
-	unsaved(cursor, skipped uint64) store.Change
-	saved()
-	// purge settles all that is readable from cursor on, and returns its end.
-	purge(cursor uint64) (uint64, store.Ticket)
-}
-
 // Queue is safe for concurrent use. It has no goroutine while it is idle.
 type Queue struct {
-	log       *store.Log
+	store     *store.Store
 	options   Options
 	follows   bool        // the log is a stream's
 	serial    uint64      // the order in which several queues are locked
 	scheduled atomic.Bool // a dispatch is about to take mu
+	sweeps    atomic.Bool // messages can die at the front, so it is watched without consumers
 	wake, run func()      // method values, made once
 
 	// mu guards the rest. It is held while a Sink is offered a message and while
 	// the log is read, so the committer never takes it.
 	mu     sync.Mutex
 	closed bool
+	lanes  []*lane   // by priority
+	next   candidate // scratch
 
-	cursor uint64        // the lowest offset that has not been taken from the log
-	fresh  *store.Reader // at cursor; nil while nobody is reading
-	// passed makes log.End()-passed the number of messages from cursor on. It
-	// differs from cursor because a restart leaves gaps.
-	passed uint64
+	order      *keyOrder              // nil without Options.OrderBy
+	notes      map[Receipt]store.Note // of the returned messages, if they are counted
+	backingOff backoffHeap
+	dying      []death // waiting for the undertaker
+	buried     uint64  // from the front, ever
+	skipped    uint64  // for the next delivery to report
 
-	due   entryHeap     // taken from the log, and to go out before anything fresh
-	again *store.Reader // for due; nil while it is empty
-	next  candidate     // scratch
+	takenBytes int64           // in the bodies that are due, parked or backing off
+	sizes      map[Receipt]int // of the bodies with consumers; nil without MaxBodyBytes
 
+	timer                 *time.Timer // for the next expiry or end of a back-off
+	timerMillis           uint64
 	resting, passedLately bool // a rest is scheduled; there was a pass since
 
-	ledger  ledger
-	mark    *deliveredMark // nil if a restart never redelivers
-	order   *keyOrder      // nil without Options.OrderBy
-	tries   map[uint64]int // of returned messages, if there is a limit
-	skipped uint64         // for the next delivery to report
-	epoch   Receipt        // the high bits of receipts that still count
-
-	consumers map[*Consumer]struct{}
-	ready     []*Consumer // those that may have room, served in turn
-	turn      int
-	served    []*Consumer // scratch: those to flush after this pass
+	consumers   map[*Consumer]struct{}
+	joined      uint64      // consumers, ever
+	active      *Consumer   // with Options.SingleActive
+	prioritized bool        // some consumer has had a priority
+	ready       []*Consumer // those that may have room, served in turn
+	turn        int
+	served      []*Consumer // scratch: those to flush after this pass
 }
 
 var lastSerial atomic.Uint64
 
-// Own returns the queue that a log belongs to, as the last run left it.
-func Own(log *store.Log, options Options) *Queue {
-	unsettled, mark := log.Backlog()
-	q := newQueue(log, log.Head(), options, newChunkLedger(log))
-	q.passed = log.End() - unsettled
-	q.mark = newDeliveredMark(q, mark, log.SetDeliveredMark)
-	return q
+// Own returns the queue that some logs belong to, one for each priority from 0
+// up, as the last run left it.
+func Own(logs []*store.Log, options Options) (*Queue, error) {
+	q := newQueue(logs[0].Store(), options)
+	for level, log := range logs {
+		l := &lane{log: log, tag: Receipt(level) << tagShift, cursor: log.Head(), ledger: newChunkLedger(log)}
+		q.lanes = append(q.lanes, l)
+		backlog, err := log.Backlog(options.MaxBodyBytes.Set)
+		if err != nil {
+			return nil, err
+		}
+		end := log.Readable()
+		l.passed = store.Amount{Messages: end.Messages - backlog.Messages, BodyBytes: end.BodyBytes - backlog.BodyBytes}
+		l.mark = newDeliveredMark(q, log, backlog.DeliveredMark, log.SetDeliveredMark)
+		if backlog.Expiring && backlog.Messages > 0 {
+			q.sweeps.Store(true)
+		}
+		if options.ShowsReturns {
+			if err := q.openNotebook(l, backlog.Messages > 0); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return q, nil
 }
 
-func newQueue(log *store.Log, cursor uint64, options Options, l ledger) *Queue {
-	q := &Queue{log: log, options: options, serial: lastSerial.Add(1), cursor: cursor, passed: cursor, ledger: l}
+func newQueue(s *store.Store, options Options) *Queue {
+	q := &Queue{store: s, options: options, serial: lastSerial.Add(1)}
 	q.wake, q.run = q.schedule, q.dispatchScheduled
+	q.sweeps.Store(options.TTLMillis.Set || options.dropsHead())
 	if options.OrderBy != nil {
 		q.order = newKeyOrder()
 	}
+	if options.MaxBodyBytes.Set {
+		q.sizes = map[Receipt]int{}
+	}
 	return q
+}
+
+// Start has a queue that is stored begin to expire and drop messages.
+func (q *Queue) Start() {
+	if q.sweeps.Load() {
+		q.schedule()
+	}
 }
 
 // Len returns how many messages are waiting for a consumer. With a filter it is
@@ -115,57 +113,70 @@ func (q *Queue) Len() uint64 {
 	if q.closed {
 		return 0
 	}
-	q.dispatch()
+	q.catchUp()
 	q.applyRetention()
-	return q.lenUpTo(q.log.End())
+	return q.length()
 }
 
-func (q *Queue) lenUpTo(end uint64) uint64 {
-	waiting := uint64(len(q.due)) + max(end, q.passed) - q.passed
-	if q.order != nil {
-		waiting += uint64(q.order.parked)
+func (q *Queue) length() uint64 {
+	waiting := q.heldBack()
+	for _, l := range q.lanes {
+		waiting += uint64(len(l.due)) + l.freshUpTo(l.log.End())
 	}
 	return waiting
 }
 
+// heldBack counts the messages that wait for their key or for their time.
+func (q *Queue) heldBack() uint64 {
+	if q.order == nil {
+		return uint64(len(q.backingOff))
+	}
+	return uint64(len(q.backingOff) + q.order.parked)
+}
+
 // Purge removes the waiting messages, and counts them. Those that are with a
 // consumer stay.
-func (q *Queue) Purge() (uint64, store.Ticket) {
+func (q *Queue) Purge() (purged uint64, ticket store.Ticket) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if q.closed {
 		return 0, 0
 	}
 	q.applyRetention()
-	waiting := q.takeWaiting()
-	for _, e := range waiting {
-		q.ledger.settle(e.offset())
-		delete(q.tries, e.offset())
+	for _, e := range q.takeWaiting() {
+		q.settle(e.receipt())
+		purged++
 	}
-	end, ticket := q.ledger.purge(q.cursor)
-	purged := uint64(len(waiting)) + q.lenUpTo(end)
-	q.restartAt(end)
+	for _, l := range q.lanes {
+		q.forgetNotesFrom(l, l.cursor)
+		q.saveLane(l)
+		end, done := l.ledger.purge(l.cursor)
+		purged, ticket = purged+l.freshUpTo(end.Messages), max(ticket, done)
+		l.restartAt(end)
+	}
+	q.skipped = 0
+	q.schedule()
 	return purged, ticket
 }
 
-// takeWaiting removes the messages that have left the log and are with no consumer.
-func (q *Queue) takeWaiting() []entry {
-	waiting := []entry(q.due)
-	q.due = nil
-	if q.order != nil {
-		parked := q.order.unparkAll()
-		for _, e := range waiting {
-			q.release(q.receipt(e.offset()))
-		}
-		waiting = append(waiting, parked...)
+// takeWaiting removes the messages that have left the log and are with no
+// consumer, and frees their keys.
+func (q *Queue) takeWaiting() (waiting []entry) {
+	for _, l := range q.lanes {
+		waiting, l.due = append(waiting, l.due...), nil
 	}
-	return waiting
-}
-
-func (q *Queue) restartAt(offset uint64) {
-	q.cursor, q.passed, q.skipped = offset, offset, 0
-	q.closeReaders()
-	q.schedule()
+	for _, b := range q.backingOff {
+		waiting = append(waiting, b.entry)
+	}
+	q.backingOff, q.takenBytes = nil, 0
+	if q.order == nil {
+		return waiting
+	}
+	parked := q.order.unparkAll()
+	for _, e := range waiting {
+		q.release(e.receipt())
+	}
+	return append(waiting, parked...)
 }
 
 // Close cancels the consumers and lets go of the log.
@@ -177,19 +188,18 @@ func (q *Queue) Close() {
 	}
 	q.closed = true
 	q.cancelAll(ErrClosed)
-	if q.mark != nil {
-		q.mark.close(q.cursor)
+	if q.timer != nil {
+		q.timer.Stop()
+	}
+	for _, l := range q.lanes {
+		if l.mark != nil {
+			l.mark.close(l.cursor)
+		}
 	}
 }
 
 func (q *Queue) closeReaders() {
-	closeReader(&q.fresh)
-	closeReader(&q.again)
-}
-
-func closeReader(reader **store.Reader) {
-	if *reader != nil {
-		(*reader).Close()
-		*reader = nil
+	for _, l := range q.lanes {
+		l.closeReaders()
 	}
 }

@@ -36,10 +36,12 @@ func (q *Queue) rest() {
 }
 
 func (q *Queue) eachReader(visit func(*store.Reader)) {
-	if q.fresh != nil {
-		visit(q.fresh)
-	}
-	if q.again != nil {
-		visit(q.again)
+	for _, l := range q.lanes {
+		if l.fresh != nil {
+			visit(l.fresh)
+		}
+		if l.again != nil {
+			visit(l.again)
+		}
 	}
 }

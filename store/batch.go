@@ -6,11 +6,12 @@ import (
 	"time"
 
 	"github.com/sluicemq/sluice/internal/message"
+	"github.com/sluicemq/sluice/internal/wire"
 )
 
 const (
-	// fullBatchBytes bounds how much one Submit copies while it holds the lock.
-	fullBatchBytes = 384 << 10
+	// FullBatchBytes is when to Submit. It bounds how much one Submit copies while it holds the lock.
+	FullBatchBytes = 384 << 10
 	// operationBytes is what staging a message costs beyond its own bytes.
 	operationBytes = 64
 	// A smaller body is shared too if its copies would come to maxCopyBytes.
@@ -49,6 +50,7 @@ type operation struct {
 	headEnd, bodyEnd int // in staging.records
 	logsEnd          int // in staging.logs
 	bodySize         int
+	expiring         bool
 	persistent       bool
 	sharedBody       []byte
 	bodyID           uint64
@@ -88,6 +90,7 @@ func (b *Batch) Add(m *message.Message, logs []*Log, ticket *Ticket) int {
 	st.operations = append(st.operations, operation{
 		headEnd: headEnd, bodyEnd: len(st.records), logsEnd: len(st.logs),
 		bodySize: len(m.Body), persistent: m.Properties.Persistent(), sharedBody: shared, ticket: ticket,
+		expiring: m.Properties.Has(wire.Expiration),
 	})
 	return len(st.operations) - 1
 }
@@ -116,9 +119,6 @@ func (b *Batch) Bytes() int {
 	}
 	return b.staged.weight
 }
-
-// Full reports whether it is time to Submit.
-func (b *Batch) Full() bool { return b.Bytes() >= fullBatchBytes }
 
 // Discard empties the batch.
 func (b *Batch) Discard() {

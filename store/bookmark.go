@@ -15,6 +15,8 @@ type BookmarkKind byte
 const (
 	PositionBookmark BookmarkKind = 'p'
 	GroupBookmark    BookmarkKind = 'g'
+	// NotesBookmark is a classic queue's, and holds only notes.
+	NotesBookmark BookmarkKind = 'n'
 )
 
 // PageOffsets is how many offsets a Page covers. Page n starts at n*PageOffsets.
@@ -29,6 +31,7 @@ type Bookmark struct {
 	log     *Log
 	key     []byte
 	pages   []pageChange // since it was last applied
+	notes   []write      // likewise
 	dropped bool         // Store.mu
 }
 
@@ -40,6 +43,20 @@ type Place struct {
 }
 
 func (p *Place) fields() record { return record{&p.Cursor, &p.Skipped, &p.DeliveredMark} }
+
+// Note is what a queue remembers of a message that has been requeued.
+type Note struct {
+	Returns   uint64
+	DueMillis uint64 // when its back-off ends, or 0
+}
+
+func (n *Note) fields() record { return record{&n.Returns, &n.DueMillis} }
+
+// Contents is a stored bookmark's pages by number, and notes by offset.
+type Contents struct {
+	Pages map[uint64]Page
+	Notes map[uint64]Note
+}
 
 type pageChange struct {
 	number uint64
@@ -73,24 +90,41 @@ func (l *Log) Positions() (positions []*Bookmark, err error) {
 	return positions, err
 }
 
-// Load reads the stored bookmark into Place, and returns its pages by number.
-func (b *Bookmark) Load() (map[uint64]Page, error) {
-	pages, found := map[uint64]Page{}, false
-	err := b.log.store.scan(prefixRange(b.key), func(it *pebble.Iterator) (bool, error) {
-		if len(it.Key()) == len(b.key) {
-			found = true
-			return true, decodeCurrent(it, b.Place.fields())
+// Load reads the stored bookmark into Place, and returns the rest of it.
+func (b *Bookmark) Load() (Contents, error) {
+	contents, found := Contents{map[uint64]Page{}, map[uint64]Note{}}, false
+	err := b.log.store.scan(prefixRange(b.key), func(it *pebble.Iterator) (more bool, err error) {
+		switch suffix := it.Key()[len(b.key):]; len(suffix) {
+		case 0:
+			found, err = true, decodeCurrent(it, b.Place.fields())
+		case 8:
+			var page Page
+			err = decodeCurrent(it, page.fields())
+			contents.Pages[binary.BigEndian.Uint64(suffix)] = page
+		default:
+			var note Note
+			err = decodeCurrent(it, note.fields())
+			contents.Notes[binary.BigEndian.Uint64(suffix)] = note
 		}
-		var page Page
-		err := decodeCurrent(it, page.fields())
-		pages[binary.BigEndian.Uint64(it.Key()[len(b.key):])] = page
 		return true, err
 	})
-	if err == nil && !found {
+	if err == nil && !found && b.log.kind == StreamLog {
 		err = fmt.Errorf("damaged: bookmark %q of log %d is missing", b.Name, b.log.id)
 	}
-	return pages, err
+	return contents, err
 }
+
+// SetNote notes something of the message at offset. The zero Note is deleted.
+func (b *Bookmark) SetNote(offset uint64, note Note) {
+	change := write{key: append(binary.BigEndian.AppendUint64(bytes.Clone(b.key), offset), 'n')}
+	if note != (Note{}) {
+		change.value = note.fields().append(nil)
+	}
+	b.notes = append(b.notes, change)
+}
+
+// HasUnsavedNotes reports whether SetNote was called since b was last applied.
+func (b *Bookmark) HasUnsavedNotes() bool { return len(b.notes) > 0 }
 
 // SetPage notes which offsets of a page are unsettled. An empty page is deleted.
 func (b *Bookmark) SetPage(number uint64, page Page) {
@@ -98,12 +132,12 @@ func (b *Bookmark) SetPage(number uint64, page Page) {
 }
 
 func (b *Bookmark) apply(s *Store) bool {
-	pages := b.pages
-	if b.pages = b.pages[:0]; b.dropped || b.log.dropped {
+	pages, notes := b.pages, b.notes
+	if b.pages, b.notes = b.pages[:0], nil; b.dropped || b.log.dropped || b.log.kind == TransientLog {
 		return false
 	}
 	open := s.change(b.log)
-	open.places[b] = b.Place
+	open.places[b], open.writes = b.Place, append(open.writes, notes...)
 	for _, change := range pages {
 		open.bookmarkPages[bookmarkPage{b, change.number}] = change.page
 	}

@@ -12,6 +12,11 @@ type Change interface {
 	apply(s *Store) (durable bool)
 }
 
+// Changes is several changes, none of them a Drop, as one.
+type Changes []Change
+
+func (all Changes) apply(s *Store) bool { return s.applyAll(all) }
+
 // deletion is a Change whose keys the committer finds in what earlier commits
 // wrote, so it may need a commit that holds none of them.
 type deletion interface {
@@ -60,7 +65,7 @@ type Definition struct {
 }
 
 func (d Definition) apply(s *Store) bool {
-	s.open.definitions = append(s.open.definitions, d)
+	s.open.writes = append(s.open.writes, write{definitionKey(d.Name), d.Value})
 	s.open.durable = true
 	return true
 }
@@ -95,9 +100,7 @@ func (d logDrop) apply(s *Store) bool {
 		return false
 	}
 	s.change(d.Log)
-	if d.kind == StreamLog {
-		s.open.dropped = append(s.open.dropped, bookmarkPrefix(d.id))
-	}
+	s.open.dropped = append(s.open.dropped, bookmarkPrefix(d.id))
 	return true
 }
 

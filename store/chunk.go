@@ -19,8 +19,8 @@ import (
 // with the four numbers as uvarints, and the rest as sections; see pack.go. The
 // heads are, for each message,
 //
-//	exchange size u8 | key size u8 | properties size uvarint | body size uvarint |
-//	exchange | routing key | properties
+//	exchange size u8 | key size u8 | properties size × 2 + dead-lettered, uvarint |
+//	body size uvarint | exchange | routing key | properties
 //
 // and the blocks are the bodies end to end, cut between two of them. So a reader
 // unpacks only the bodies that it wants, and a filter passes over most.
@@ -40,16 +40,19 @@ var errBadChunk = errors.New("a chunk does not decode")
 
 // Extent describes a chunk without holding on to its messages.
 type Extent struct {
-	First   uint64
-	Count   int
-	Durable bool
+	First     uint64
+	Count     int
+	Durable   bool
+	BodyBytes int
 
 	bodyID    uint64
-	sizeBytes int // of the heads and bodies, unpacked
+	headBytes int
 }
 
 // End returns the offset after the chunk's last message.
 func (e *Extent) End() uint64 { return e.First + uint64(e.Count) }
+
+func (e *Extent) sizeBytes() int { return e.headBytes + e.BodyBytes }
 
 func (e *Extent) space() space {
 	if e.Durable {
@@ -161,7 +164,7 @@ func (c *chunk) decodeValue(last uint64, value []byte) error {
 	if err != nil || count == 0 || count > maxChunkMessages || count-1 > last {
 		return errBadChunk
 	}
-	c.First, c.Count, c.sizeBytes = last-(count-1), int(count), heads.size
+	c.First, c.Count, c.headBytes = last-(count-1), int(count), heads.size
 	c.heads, c.bodies, c.packed = pool.Get(heads.size), appendPooled(nil, blocks, 0), true
 	if err := heads.unpack(c.heads); err != nil {
 		return err
@@ -171,19 +174,23 @@ func (c *chunk) decodeValue(last uint64, value []byte) error {
 		if block, blocks, err = cutSection(blocks); err != nil {
 			return err
 		}
-		c.sizeBytes += block.size
+		c.BodyBytes += block.size
 	}
 	if c.bodyID != 0 {
 		var m message.Message
 		_, bodySize, _ := cutHead(c.heads, &m)
-		c.sizeBytes += bodySize
+		c.BodyBytes += bodySize
 	}
 	return nil
 }
 
 func appendHead(dst []byte, m *message.Message) []byte {
 	dst = append(dst, byte(len(m.Exchange)), byte(len(m.RoutingKey)))
-	dst = binary.AppendUvarint(dst, uint64(len(m.Properties)))
+	sizeAndFlag := uint64(len(m.Properties)) << 1
+	if m.DeadLettered {
+		sizeAndFlag++
+	}
+	dst = binary.AppendUvarint(dst, sizeAndFlag)
 	dst = binary.AppendUvarint(dst, uint64(len(m.Body)))
 	return append(append(append(dst, m.Exchange...), m.RoutingKey...), m.Properties...)
 }
@@ -195,6 +202,7 @@ func cutHead(heads []byte, m *message.Message) (rest []byte, bodySize int, err e
 	}
 	exchangeSize, keySize := uint64(heads[0]), uint64(heads[1])
 	propertiesSize, n := binary.Uvarint(heads[2:])
+	m.DeadLettered, propertiesSize = propertiesSize&1 == 1, propertiesSize>>1
 	if n <= 0 || propertiesSize > maxUnpackedBytes {
 		return nil, 0, errBadChunk
 	}

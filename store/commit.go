@@ -45,10 +45,10 @@ type commit struct {
 	pages         map[pageID]Page
 	places        map[*Bookmark]Place
 	bookmarkPages map[bookmarkPage]Page
-	dropped       [][]byte // prefixes of bookmark keys
+	dropped       [][]byte // prefixes of keys to delete
 	releases      []release
 	cuts          []cut
-	definitions   []Definition
+	writes        []write
 	nextID        uint64
 
 	waiters []waiting
@@ -61,6 +61,9 @@ type changedLog struct {
 	state   logRecord
 	dropped bool
 }
+
+// write sets a key or, with a nil value, deletes it.
+type write struct{ key, value []byte }
 
 type pageID struct{ log, last uint64 }
 
@@ -98,7 +101,7 @@ func (s *Store) change(l *Log) *commit {
 
 // schedule has the open commit write c.
 func (s *Store) schedule(c *chunk) {
-	c.log.state.diskBytes += uint64(c.sizeBytes)
+	c.log.state.diskBytes += uint64(c.sizeBytes())
 	s.open.chunks = append(s.open.chunks, c.retain())
 }
 

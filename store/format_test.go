@@ -29,7 +29,8 @@ func TestStoredBytesMatchTheFormat(t *testing.T) {
 	bookmark := l.NewBookmark(GroupBookmark, "group")
 	bookmark.Place = Place{Cursor: 3, Skipped: 1, DeliveredMark: 256}
 	bookmark.SetPage(0, Page{5})
-	s.Apply(bookmark)
+	bookmark.SetNote(2, Note{Returns: 3, DueMillis: 7})
+	s.Apply(bookmark, s.NewTimeline(true).Hold(&message.Message{Properties: transient, Body: []byte("later"), DeadLettered: true}, 9))
 	settleCommits(t, s)
 
 	var got strings.Builder

@@ -13,14 +13,17 @@ import (
 //	m c                 {commit number, next id, dead bytes}
 //	m d NAME            a definition, opaque to the store
 //	m k LOG K SIZE NAME {cursor, skipped, delivered mark}: a bookmark in a stream;
-//	                    K, p for a position or g for a group, and SIZE are octets
+//	                    K and SIZE are octets; K is a BookmarkKind
 //	  ... and PAGE      {8 words}: which of 512 offsets are unsettled in a group
-//	m l LOG 0           {head, end, live, delivered mark, body bytes, disk bytes, time}
+//	  ... and OFFSET n  {returns, due time}: the note on a requeued message
+//	m l LOG 0           {head, end, live, live bytes, delivered mark, body bytes,
+//	                    disk bytes, time, expiring}
 //	m p LOG LAST        {8 words}: which messages of a chunk are settled
 //	S c LOG LAST        a chunk, keyed by its last offset; see chunk.go
 //	S r LOG LAST        {body id}, if that chunk's message has a shared body
 //	S b BODY 0          {references, pieces}
 //	S b BODY 1..pieces  a piece of the body, as one section; see pack.go
+//	S t LINE DUE ID     a delayed message: its head, as in a chunk, and its body
 //
 // S is d for durable messages and s for spilled transient ones. Logs and bodies
 // draw their ids from one counter, so a queue declared again starts empty.
@@ -46,6 +49,7 @@ const (
 
 	chunkKind     kind = 'c'
 	referenceKind kind = 'r'
+	timelineKind  kind = 't'
 	bodyKind      kind = 'b'
 
 	numberedKeyBytes = 18
@@ -117,14 +121,16 @@ type logRecord struct {
 	head          uint64 // no message before it is left
 	end           uint64 // the offset of the next message
 	live          uint64 // durable messages that are not settled
+	liveBytes     uint64 // in the bodies of the chunks that hold those
 	deliveredMark uint64 // no durable message from it on has been delivered
 	bodyBytes     uint64 // in all bodies ever appended
 	diskBytes     uint64 // roughly what deleting the log would free
 	timeMillis    uint64 // of the newest message; never goes back
+	expiring      uint64 // 1 once a message has had the expiration property
 }
 
 func (l *logRecord) fields() record {
-	return record{&l.head, &l.end, &l.live, &l.deliveredMark, &l.bodyBytes, &l.diskBytes, &l.timeMillis}
+	return record{&l.head, &l.end, &l.live, &l.liveBytes, &l.deliveredMark, &l.bodyBytes, &l.diskBytes, &l.timeMillis, &l.expiring}
 }
 
 type bodyRecord struct{ references, pieces uint64 }

@@ -55,7 +55,7 @@ type unsyncedRange struct {
 	ticket          Ticket
 	first           uint64
 	bodyBytesBefore uint64
-	messages        uint64 // durable ones
+	durable         Amount
 }
 
 // NewLog returns an empty log. To find it after a restart, store its ID in a
@@ -109,6 +109,31 @@ func (l *Log) Head() uint64 { return l.head.Load() }
 // End returns the offset after the last readable message.
 func (l *Log) End() uint64 { return l.readable.Load() }
 
+// Amount is some messages and the bytes in their bodies. As the amount since a
+// log began, its Messages is an offset.
+type Amount struct{ Messages, BodyBytes uint64 }
+
+// Readable returns all that has become readable since the log began.
+func (l *Log) Readable() Amount {
+	l.store.mu.Lock()
+	defer l.store.mu.Unlock()
+	return l.readableAmount()
+}
+
+func (l *Log) readableAmount() Amount {
+	if len(l.unsynced) > 0 {
+		return Amount{l.unsynced[0].first, l.unsynced[0].bodyBytesBefore}
+	}
+	return Amount{l.state.end, l.state.bodyBytes}
+}
+
+// Appended is Readable with what is still waiting for a sync.
+func (l *Log) Appended() Amount {
+	l.store.mu.Lock()
+	defer l.store.mu.Unlock()
+	return Amount{l.state.end, l.state.bodyBytes}
+}
+
 // Keeps reports whether a message with that delivery mode is durable in the log.
 func (l *Log) Keeps(persistent bool) bool {
 	return l.kind >= DurableLog || (l.kind == PersistentLog && persistent)
@@ -141,7 +166,12 @@ func (l *Log) append(head, body []byte, op *operation, nowMillis uint64) Ticket 
 	latest := &l.unsynced[len(l.unsynced)-1]
 	if durable {
 		l.state.live++
-		latest.messages++
+		l.state.liveBytes += uint64(op.bodySize)
+		latest.durable.BodyBytes += uint64(op.bodySize)
+		if op.expiring {
+			l.state.expiring = 1
+		}
+		latest.durable.Messages++
 		l.store.addBacklog(len(head) + len(body))
 	}
 	return latest.ticket
@@ -172,7 +202,7 @@ func (l *Log) seal() {
 		return
 	}
 	l.building, l.headsHint, l.bodiesHint = nil, min(len(c.heads), maxChunkBytes), len(c.bodies)
-	c.sizeBytes = len(c.heads) + len(c.bodies) + len(c.sharedBody)
+	c.headBytes, c.BodyBytes = len(c.heads), len(c.bodies)+len(c.sharedBody)
 	l.resident.add(c)
 	if c.Durable {
 		l.store.schedule(c)

@@ -63,7 +63,7 @@ func TestSharedBodyIsStoredOnceAndGoesWithItsLastHolder(t *testing.T) {
 
 	for i, letGo := range []func(){
 		func() { s.Apply(dropped.Drop()) },
-		func() { purged.Purge(0, 0) },
+		func() { purged.Purge(0, Amount{}) },
 		func() {
 			if got := readAll(t, consumed, 0, true); !slices.Equal(got, []string{string(body)}) {
 				t.Error("the last holder does not have the body")
@@ -101,7 +101,7 @@ func TestTransientBacklogSpillsAndLeavesNothing(t *testing.T) {
 			}
 			switch ending {
 			case "purge":
-				l.Purge(0, 0)
+				l.Purge(0, Amount{})
 			case "drop":
 				s.Apply(l.Drop())
 			case "restart":
@@ -150,7 +150,7 @@ func TestReclaimGivesDiskSpaceBack(t *testing.T) {
 		return total
 	}
 	before := blobBytes()
-	_, ticket := l.Purge(0, 0)
+	_, ticket := l.Purge(0, Amount{})
 	must(t, s.Wait(ticket))
 
 	// The count of dead bytes survives a restart.

@@ -66,7 +66,7 @@ func (s *Store) spillOverBudget() {
 		c.unlist()
 		c.log.spilled = true
 		s.schedule(c)
-		s.addBacklog(c.sizeBytes + chunkOverheadBytes)
+		s.addBacklog(c.sizeBytes() + chunkOverheadBytes)
 		s.open.urgent = true
 	}
 }

@@ -153,6 +153,21 @@ func (r *Reader) Damaged(cause error) error {
 // Chunk describes the chunk of the record that Peek returned.
 func (r *Reader) Chunk() *Extent { return &r.chunk.Extent }
 
+// ArrivalMillis returns when the record that Peek returned arrived.
+func (r *Reader) ArrivalMillis() uint64 { return r.chunk.timeMillis }
+
+// WakeAfter has wake called once the log's end has passed end, however much the
+// reader has yet to read.
+func (r *Reader) WakeAfter(end uint64) {
+	r.log.store.mu.Lock()
+	passed := r.log.End() > end
+	r.waiting = r.waiting || !passed
+	r.log.store.mu.Unlock()
+	if passed {
+		r.wake()
+	}
+}
+
 // Advance moves past the record that Peek returned.
 func (r *Reader) Advance() {
 	r.offset++

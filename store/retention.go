@@ -50,12 +50,8 @@ func (l *Log) SetLimits(limits Limits) {
 }
 
 func (l *Log) cutoff() (end uint64, below cutoff) {
-	l.store.mu.Lock()
-	end, bodyBytes := l.End(), l.state.bodyBytes
-	if len(l.unsynced) > 0 {
-		bodyBytes = l.unsynced[0].bodyBytesBefore
-	}
-	l.store.mu.Unlock()
+	readable := l.Readable()
+	end, bodyBytes := readable.Messages, readable.BodyBytes
 	limits := &l.retention.limits
 	return end, cutoff{
 		offset:     end - min(end, limits.Messages),
@@ -111,7 +107,7 @@ func (r *Reader) firstWithinBytes(low, high, bodyBytes uint64) (uint64, error) {
 		return low, nil
 	}
 	offset, err := r.search(low, high, func(c *chunk) bool {
-		return c.bodyBytesBefore+uint64(c.sizeBytes-len(c.heads)) >= bodyBytes
+		return c.bodyBytesBefore+uint64(c.BodyBytes) >= bodyBytes
 	})
 	for r.MoveTo(offset); err == nil && r.offset < high; r.Advance() {
 		var record *Record

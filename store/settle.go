@@ -1,5 +1,7 @@
 package store
 
+import "cmp"
+
 // The methods in this file remove messages from a log. They are for the log's
 // one owner, which must not call them concurrently.
 
@@ -67,6 +69,9 @@ func (change *Settlement) apply(s *Store) (durable bool) {
 		id := pageID{l.id, p.End() - 1}
 		if p.Durable {
 			l.state.live -= p.unsaved
+			if p.unsettled == 0 {
+				l.state.liveBytes -= uint64(p.BodyBytes)
+			}
 			s.change(l)
 			durable = true
 		}
@@ -89,7 +94,7 @@ func (l *Log) release(p *Progress) {
 	}
 	if onDisk {
 		s.open.releases = append(s.open.releases, release{Extent: p.Extent, log: l.id, hasPage: p.hasPage})
-		l.freeDiskBytes(uint64(p.sizeBytes))
+		l.freeDiskBytes(uint64(p.sizeBytes()))
 		s.commitLazily()
 	}
 }
@@ -99,12 +104,39 @@ func (l *Log) freeDiskBytes(bytes uint64) {
 	l.store.deadBytes.Add(int64(bytes))
 }
 
-// Backlog returns how many durable messages are unsettled, and the mark: none
-// from that offset on has been delivered.
-func (l *Log) Backlog() (unsettled, deliveredMark uint64) {
-	l.store.mu.Lock()
-	defer l.store.mu.Unlock()
-	return l.state.live, l.state.deliveredMark
+// Backlog is what the last run left in a log.
+type Backlog struct {
+	Amount               // the durable messages that are not settled
+	DeliveredMark uint64 // none from that offset on has been delivered
+	Expiring      bool   // some may have the expiration property
+}
+
+// Backlog must come before any other use of the log. Its bytes count partly
+// settled chunks whole, unless exactBytes has it read those.
+func (l *Log) Backlog(exactBytes bool) (Backlog, error) {
+	backlog := Backlog{Amount{l.state.live, l.state.liveBytes}, l.state.deliveredMark, l.state.expiring != 0}
+	if !exactBytes {
+		return backlog, nil
+	}
+	r := l.newProbe()
+	defer r.dropChunks()
+	for last, settled := range l.restoredPages {
+		r.MoveTo(last)
+		if record, err := r.Peek(); record == nil {
+			return backlog, cmp.Or(err, errMissingChunk)
+		}
+		first := r.chunk.First
+		for r.MoveTo(first); r.offset <= last; r.Advance() {
+			record, err := r.Peek()
+			if record == nil {
+				return backlog, cmp.Or(err, errMissingChunk)
+			}
+			if settled.Has(record.Offset - first) {
+				backlog.BodyBytes -= uint64(record.BodySize)
+			}
+		}
+	}
+	return backlog, nil
 }
 
 // SetDeliveredMark stores the mark that Backlog returns after a restart.
@@ -121,30 +153,31 @@ func (l *Log) SetDeliveredMark(mark uint64) Ticket {
 }
 
 // Purge deletes the readable messages from an offset on, which must not be
-// inside a chunk, and returns the offset after them. The caller says how many
-// durable messages before from are unsettled.
-func (l *Log) Purge(from, unsettledBefore uint64) (end uint64, ticket Ticket) {
+// inside a chunk, and returns where they end. The caller says how many durable
+// messages before from are unsettled, and the body bytes of their chunks.
+func (l *Log) Purge(from uint64, kept Amount) (end Amount, ticket Ticket) {
 	s := l.store
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	end = l.End()
+	end = l.readableAmount()
 	if l.dropped {
 		return end, 0
 	}
 	if l.needsNewCommit() {
 		s.closeOpenCommit()
 	}
-	l.cut(max(from, l.state.head), end)
+	l.cut(max(from, l.state.head), end.Messages)
 	l.restoredPages = nil
 	if from <= l.state.head {
-		l.setHead(end)
+		l.setHead(end.Messages)
 	}
 	if l.kind == TransientLog {
 		return end, 0
 	}
-	l.state.live = unsettledBefore
+	l.state.live, l.state.liveBytes = kept.Messages, kept.BodyBytes
 	for _, pending := range l.unsynced {
-		l.state.live += pending.messages
+		l.state.live += pending.durable.Messages
+		l.state.liveBytes += pending.durable.BodyBytes
 	}
 	s.change(l)
 	return end, s.hurry()

@@ -71,11 +71,11 @@ func (w *commitWriter) addChanges(c *commit) {
 			w.setRecord(key, changed.state.fields())
 		}
 	}
-	for _, definition := range c.definitions {
-		if key := definitionKey(definition.Name); definition.Value == nil {
-			w.delete(key)
+	for _, write := range c.writes {
+		if write.value == nil {
+			w.delete(write.key)
 		} else {
-			w.check(w.batch.Set(key, definition.Value, nil))
+			w.check(w.batch.Set(write.key, write.value, nil))
 		}
 	}
 	if c.durable {

@@ -53,7 +53,7 @@ func (s *Stream) Subscribe(sink queue.Sink, reading Reading) (*queue.Consumer, s
 		return nil, 0, err
 	}
 	s.followers[follower] = struct{}{}
-	consumer, err := follower.Subscribe(sink, false)
+	consumer, err := follower.Subscribe(sink, false, 0)
 	return consumer, ticket, err
 }
 
@@ -66,7 +66,7 @@ func (s *Stream) follow(reading Reading) (*queue.Queue, store.Ticket, error) {
 			return nil, 0, err
 		}
 		if !reading.tracked {
-			options.MaxTries = maxTries
+			options.MaxReturns = queue.Limit{Set: true, Value: maxTries - 1}
 			return queue.Follow(s.log, offset, options), 0, nil
 		}
 		p = s.addPosition(reading.tag, offset)

@@ -20,20 +20,20 @@ func (s *Stream) NewGroup(name string, start Start, options queue.Options) (*Gro
 	}
 	bookmark := s.log.NewBookmark(store.GroupBookmark, name)
 	bookmark.Place.Cursor = offset
-	return s.group(bookmark, nil, options), nil
+	return s.group(bookmark, store.Contents{}, options), nil
 }
 
 // OpenGroup returns a group as the last run left it.
 func (s *Stream) OpenGroup(name string, options queue.Options) (*Group, error) {
 	bookmark := s.log.NewBookmark(store.GroupBookmark, name)
-	pages, err := bookmark.Load()
+	contents, err := bookmark.Load()
 	if err != nil {
 		return nil, err
 	}
-	return s.group(bookmark, pages, options), nil
+	return s.group(bookmark, contents, options), nil
 }
 
-func (s *Stream) group(bookmark *store.Bookmark, pages map[uint64]store.Page, options queue.Options) *Group {
+func (s *Stream) group(bookmark *store.Bookmark, contents store.Contents, options queue.Options) *Group {
 	options.OnSkip = s.noteSkips(bookmark.Name)
-	return &Group{queue.FollowAsGroup(s.log, bookmark, pages, options), bookmark}
+	return &Group{queue.FollowAsGroup(s.log, bookmark, contents, options), bookmark}
 }

@@ -102,8 +102,8 @@ func (s *Stream) Purge() (uint64, store.Ticket) {
 		return 0, 0
 	}
 	head := s.log.Head()
-	end, ticket := s.log.Purge(head, 0)
-	return end - head, ticket
+	end, ticket := s.log.Purge(head, store.Amount{})
+	return end.Messages - head, ticket
 }
 
 // Close cancels the consumers. Groups are closed by whoever opened them.

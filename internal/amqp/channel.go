@@ -1,10 +1,12 @@
 package amqp
 
 import (
+	"errors"
+
 	"go.uber.org/zap"
 
+	"github.com/sluicemq/sluice/internal/vhost"
 	"github.com/sluicemq/sluice/internal/wire"
-	"github.com/sluicemq/sluice/store"
 )
 
 type channel struct {
@@ -13,21 +15,22 @@ type channel struct {
 	out  *output
 
 	// The connection's reader only.
-	closing     bool // we have sent channel.close and await the answer
-	incoming    partialPublish
-	confirming  bool
-	tx          *transaction // nil until tx.select; set under out.mu
-	sequence    uint64       // publishes since confirm.select, or commits since tx.select
-	ticket      store.Ticket // covers every publish that has been flushed
-	inPublished bool
-	lastQueue   string // the last declared, which an empty queue name stands for
-	prefetch    int    // for each consumer started from now on; 0 is no limit
-	getter      *consumer
+	closing              bool // we have sent channel.close and await the answer
+	incoming             partialPublish
+	confirming           bool
+	tx                   *transaction // nil until tx.select; set under out.mu
+	origin               vhost.Origin // counts publishes since confirm.select, or commits since tx.select
+	inPublished          bool
+	lastQueue            string // the last declared, which an empty queue name stands for
+	prefetch             int    // for each consumer started from now on; 0 is no limit
+	replyTag, replyQueue string // of its direct reply-to consumer; empty without one
+	getter               *consumer
 
 	// Guarded by out.mu.
-	stopped        bool   // takes no more deliveries
-	released       bool   // sends nothing more
-	confirmed      uint64 // of sequence
+	stopped        bool     // takes no more deliveries
+	released       bool     // sends nothing more
+	confirmed      uint64   // of origin.Sequence
+	refused        []uint64 // the publishes to nack, in order
 	consumers      map[string]*consumer
 	lastTag        uint64
 	unacked        unackedList
@@ -117,9 +120,14 @@ func (ch *channel) reply(noWait bool, ok wire.Method, err error) error {
 	return err
 }
 
-// refuse closes the channel for a client's mistake. What was published before
-// the mistake still counts, and is confirmed first.
-func (ch *channel) refuse(refusal *wire.Error) error {
+// refuseIfSoft closes the channel for a client's mistake, and returns any error
+// that is the connection's. What was published before the mistake still counts,
+// and is confirmed first.
+func (ch *channel) refuseIfSoft(cause error) error {
+	refusal, ok := errors.AsType[*wire.Error](cause)
+	if !ok || refusal.Code.ClosesConnection() {
+		return cause
+	}
 	c := ch.conn
 	if err := c.catchUp(ch); err != nil {
 		return err
@@ -159,12 +167,13 @@ func (ch *channel) release() {
 	consumers := ch.consumers
 	ch.consumers, ch.starved = nil, nil
 	ch.out.mu.Unlock()
+	// The requeues come first, so that the next single active consumer starts with them.
+	_ = ch.rollback() // fails only outside a transaction
+	ch.settle(0, true, failed, nil)
+	ch.conn.submitSettlements()
 	for _, c := range consumers {
 		ch.conn.vhost.Cancel(c.subscription)
 	}
-	_ = ch.rollback() // fails only outside a transaction
-	ch.settle(0, true, true, nil)
-	ch.conn.submitSettlements()
 }
 
 func (ch *channel) forget() {

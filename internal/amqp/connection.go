@@ -41,6 +41,9 @@ type connection struct {
 	settling    []*consumer                      // those with acknowledgements since the last flush
 	settlements map[*queue.Queue][]queue.Receipt // scratch
 
+	ackCheckInterval time.Duration // 0 until a delivery can time out
+	nextAckCheck     time.Time
+
 	transactionBytes int // in the open transactions of all channels
 }
 
@@ -84,14 +87,34 @@ func (c *connection) readFrames() error {
 		}
 
 		c.handling = 0
-		var deadline time.Time
-		if c.heartbeat > 0 {
-			deadline = time.Now().Add(2 * c.heartbeat)
-		}
-		if err := c.in.fill(deadline); errors.Is(err, os.ErrDeadlineExceeded) {
-			return fmt.Errorf("missed heartbeats for %s: %w", 2*c.heartbeat, err)
-		} else if err != nil {
+		if err := c.awaitFrames(); err != nil {
 			return err
+		}
+	}
+}
+
+// awaitFrames reads once, and meanwhile watches heartbeats and acknowledgements.
+func (c *connection) awaitFrames() error {
+	var silentAt time.Time
+	if c.heartbeat > 0 {
+		silentAt = time.Now().Add(2 * c.heartbeat)
+	}
+	for {
+		deadline := silentAt
+		if c.ackCheckInterval > 0 {
+			if now := time.Now(); !now.Before(c.nextAckCheck) {
+				if err := c.checkAcks(now); err != nil {
+					return err
+				}
+			}
+			if deadline.IsZero() || c.nextAckCheck.Before(deadline) {
+				deadline = c.nextAckCheck
+			}
+		}
+		if err := c.in.fill(deadline); !errors.Is(err, os.ErrDeadlineExceeded) {
+			return err
+		} else if deadline.Equal(silentAt) {
+			return fmt.Errorf("missed heartbeats for %s: %w", 2*c.heartbeat, err)
 		}
 	}
 }
@@ -117,14 +140,10 @@ func (c *connection) handleFrame(frame *wire.Frame) error {
 		}
 		c.recent = ch
 	}
-	err := ch.handleFrame(frame)
-	if err == nil {
-		return nil
+	if err := ch.handleFrame(frame); err != nil {
+		return ch.refuseIfSoft(err)
 	}
-	if refusal, ok := errors.AsType[*wire.Error](err); ok && !refusal.Code.ClosesConnection() {
-		return ch.refuse(refusal)
-	}
-	return err
+	return nil
 }
 
 func (c *connection) handleFrameWithoutChannel(frame *wire.Frame) error {
@@ -132,8 +151,14 @@ func (c *connection) handleFrameWithoutChannel(frame *wire.Frame) error {
 		return nil
 	}
 	if frame.Channel == 0 {
-		if _, err := c.parseConnectionMethod(frame); err != nil {
+		method, err := c.parseConnectionMethod(frame)
+		if err != nil {
 			return err
+		}
+		// A password does not expire as a token does, so there is nothing to renew.
+		if _, renews := method.(*wire.ConnectionUpdateSecret); renews {
+			c.out.send(0, &wire.ConnectionUpdateSecretOk{}, nil)
+			return nil
 		}
 		return wire.Errorf(wire.ChannelError, "unexpected %s on channel 0 of an open connection", c.handling)
 	}
@@ -210,6 +235,6 @@ func (c *connection) catchUp(ch *channel) error {
 	if err := c.vhost.Store().Wait(c.ticket); err != nil {
 		return err
 	}
-	ch.Committed(ch.sequence)
+	ch.Committed(ch.origin.Sequence)
 	return nil
 }

@@ -43,15 +43,24 @@ func (ch *channel) consume(m *wire.BasicConsume) error {
 		return wire.Errorf(wire.NotAllowed, "attempt to reuse consumer tag '%s'", tag)
 	}
 
+	if name == vhost.ReplyQueue && ch.replyQueue != "" {
+		return wire.Errorf(wire.PreconditionFailed, "reply consumer already set")
+	}
+
 	c := &consumer{channel: ch, tag: []byte(tag), autoAck: m.NoAck, prefetch: ch.prefetch}
 	c.subscription, err = ch.conn.vhost.Consume(&ch.conn.owner, vhost.ConsumerSpec{
 		Queue: name, Tag: m.ConsumerTag, AutoAck: m.NoAck, Exclusive: m.Exclusive, Arguments: m.Arguments,
-		OwnPrefetch: ch.prefetch > 0, SharedPrefetch: shared,
+		OwnPrefetch: ch.prefetch > 0, SharedPrefetch: shared, AckTimeout: ch.conn.options.AckTimeout,
 	}, c)
 	if err != nil {
 		return err
 	}
-	c.queue = c.subscription.Queue()
+	if c.queue, c.ackTimeout = c.subscription.Queue(), c.subscription.AckTimeout; !m.NoAck {
+		ch.conn.watchAcks(c.ackTimeout)
+	}
+	if name == vhost.ReplyQueue {
+		ch.replyTag, ch.replyQueue = tag, c.subscription.QueueName()
+	}
 
 	o.mu.Lock()
 	if ch.consumers == nil {
@@ -71,6 +80,9 @@ func (ch *channel) consume(m *wire.BasicConsume) error {
 
 // cancel leaves the consumer's unacknowledged messages with the channel.
 func (ch *channel) cancel(tag string) {
+	if tag == ch.replyTag {
+		ch.replyTag, ch.replyQueue = "", ""
+	}
 	ch.out.mu.Lock()
 	c := ch.consumers[tag]
 	delete(ch.consumers, tag)
@@ -91,9 +103,10 @@ func (ch *channel) get(m *wire.BasicGet) error {
 		defer o.mu.Unlock()
 		if ch.lastTag++; !m.NoAck {
 			if ch.getter == nil || ch.getter.queue != from {
-				ch.getter = &consumer{channel: ch, queue: from}
+				ch.getter = &consumer{channel: ch, queue: from, ackTimeout: ch.conn.options.AckTimeout}
+				ch.conn.watchAcks(ch.getter.ackTimeout)
 			}
-			ch.unacked.add(delivery{tag: ch.lastTag, receipt: d.Receipt, consumer: ch.getter})
+			ch.unacked.add(delivery{tag: ch.lastTag, receipt: d.Receipt, sentMillis: d.NowMillis, consumer: ch.getter})
 		}
 		content := d.Message
 		content.Properties = o.buffer().propertiesOf(d)

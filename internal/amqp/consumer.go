@@ -2,6 +2,7 @@ package amqp
 
 import (
 	"errors"
+	"time"
 
 	"github.com/sluicemq/sluice/internal/vhost"
 	"github.com/sluicemq/sluice/internal/wire"
@@ -21,6 +22,7 @@ type consumer struct {
 	tag          []byte
 	autoAck      bool
 	prefetch     int
+	ackTimeout   time.Duration // 0 is none
 
 	// Guarded by channel.out.mu.
 	unacked          int
@@ -29,7 +31,8 @@ type consumer struct {
 	queueDeleted     bool
 
 	// The connection's reader only: answers since the last flush.
-	settled, returned []queue.Receipt
+	answers  [verdicts][]queue.Receipt
+	answered int
 }
 
 // Offer implements queue.Sink.
@@ -43,7 +46,7 @@ func (c *consumer) Offer(d *queue.Delivery) bool {
 	}
 	c.overdue = false
 	if ch.lastTag++; !c.autoAck {
-		ch.unacked.add(delivery{tag: ch.lastTag, receipt: d.Receipt, consumer: c})
+		ch.unacked.add(delivery{tag: ch.lastTag, receipt: d.Receipt, sentMillis: d.NowMillis, consumer: c})
 		ch.sharedUnacked++
 		c.unacked++
 	}
@@ -62,6 +65,24 @@ func (c *consumer) HasRoom() bool {
 	c.channel.out.mu.Lock()
 	defer c.channel.out.mu.Unlock()
 	return c.hasRoom()
+}
+
+// unlimitedCredit is about what one buffer of small deliveries holds.
+const unlimitedCredit = 2000
+
+// Credit implements queue.Sink.
+func (c *consumer) Credit() int {
+	ch := c.channel
+	ch.out.mu.Lock()
+	defer ch.out.mu.Unlock()
+	credit := unlimitedCredit
+	if c.prefetch > 0 && !c.autoAck {
+		credit = c.prefetch - c.unacked
+	}
+	if ch.sharedPrefetch > 0 && !c.autoAck {
+		credit = min(credit, ch.sharedPrefetch-ch.sharedUnacked)
+	}
+	return max(credit, 0)
 }
 
 // hasRoom, when it says no, puts the consumer where it will be resumed from.

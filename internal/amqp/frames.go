@@ -32,19 +32,31 @@ type splice struct {
 
 var framesPool = sync.Pool{New: func() any { return new(frames) }}
 
-// streamHeaders are the broker's to set, so a publisher's own are removed.
-var streamHeaders = []string{stream.OffsetName, stream.SkippedName}
+const returnsHeader = "x-delivery-count"
+
+// brokerHeaders are the broker's to set, so a publisher's own give way to them.
+var brokerHeaders = []string{stream.OffsetName, stream.SkippedName, returnsHeader}
 
 // propertiesOf returns the properties that a consumer sees, valid until the next call.
 func (f *frames) propertiesOf(d *queue.Delivery) wire.Properties {
-	if !d.FromStream {
+	if !d.FromStream && d.Returns == 0 {
 		return d.Properties
 	}
-	f.headers = f.headers[:0].AppendInt(stream.OffsetName, int64(d.Offset))
+	replaced := brokerHeaders
+	if f.headers = f.headers[:0]; d.FromStream {
+		f.headers = f.headers.AppendInt(stream.OffsetName, int64(d.Offset))
+	} else {
+		replaced = replaced[2:]
+	}
 	if d.Skipped > 0 {
 		f.headers = f.headers.AppendInt(stream.SkippedName, int64(d.Skipped))
 	}
-	f.properties = d.Properties.AppendWithHeaders(f.properties[:0], streamHeaders, f.headers)
+	if d.Returns > 0 {
+		f.headers = f.headers.AppendInt(returnsHeader, int64(d.Returns))
+	} else {
+		replaced = replaced[:2]
+	}
+	f.properties = d.Properties.AppendWithHeaders(f.properties[:0], replaced, f.headers)
 	return f.properties
 }
 

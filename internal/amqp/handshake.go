@@ -35,6 +35,8 @@ func startMethod() *wire.ConnectionStart {
 				"basic.nack":                   true,
 				"consumer_cancel_notify":       true,
 				"authentication_failure_close": true,
+				"consumer_priorities":          true,
+				"direct_reply_to":              true,
 				"per_consumer_qos":             true,
 			},
 		},

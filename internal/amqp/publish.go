@@ -7,6 +7,7 @@ import (
 	pool "github.com/libp2p/go-buffer-pool"
 
 	"github.com/sluicemq/sluice/internal/message"
+	"github.com/sluicemq/sluice/internal/vhost"
 	"github.com/sluicemq/sluice/internal/wire"
 )
 
@@ -123,20 +124,29 @@ func (in *partialPublish) addBody(payload []byte) error {
 }
 
 func (ch *channel) publish(m *message.Message, mandatory bool) error {
+	if m.Properties.Has(wire.ReplyTo) && string(m.Properties.Get(wire.ReplyTo)) == vhost.ReplyQueue {
+		if ch.replyQueue == "" {
+			return wire.Errorf(wire.PreconditionFailed, "fast reply consumer does not exist")
+		}
+		m.Properties = m.Properties.Replace(wire.ReplyTo, []byte(ch.replyQueue))
+	}
 	if ch.tx != nil {
 		return ch.publishInTransaction(m, mandatory)
 	}
 	c := ch.conn
-	routed, err := c.publisher.Publish(m, &ch.ticket)
+	if ch.confirming {
+		ch.origin.Sequence++
+	}
+	routed, err := c.publisher.Publish(m, &ch.origin)
 	if err != nil {
+		if ch.confirming {
+			ch.origin.Sequence--
+		}
 		return err
 	}
 	if mandatory && !routed {
 		// This goes out now, so it is ahead of the confirm that covers it.
 		ch.sendReturn(m)
-	}
-	if ch.confirming {
-		ch.sequence++
 	}
 	if !ch.inPublished {
 		ch.inPublished = true
@@ -152,43 +162,4 @@ func (ch *channel) sendReturn(m *message.Message) {
 	ch.out.send(ch.id, &wire.BasicReturn{
 		Code: wire.NoRoute, Text: wire.NoRoute.String(), Exchange: string(m.Exchange), RoutingKey: string(m.RoutingKey),
 	}, m)
-}
-
-func (c *connection) confirmPublished() {
-	for i, ch := range c.published {
-		ch.inPublished, c.published[i] = false, nil
-		ch.confirmWhenSafe()
-	}
-	c.published = c.published[:0]
-}
-
-func (ch *channel) confirmWhenSafe() {
-	c := ch.conn
-	c.ticket = max(c.ticket, ch.ticket)
-	if ch.sequence > 0 && !c.vhost.Store().Notify(ch.ticket, ch, ch.sequence) {
-		ch.Committed(ch.sequence)
-	}
-}
-
-// Committed implements store.Waiter: it confirms the channel's first so many
-// publishes, in one frame, or answers its first so many commits. A channel's
-// ticket only rises, so when one is safe all before it are.
-func (ch *channel) Committed(sequence uint64) {
-	o := ch.out
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	if sequence <= ch.confirmed || ch.released {
-		return
-	}
-	if ch.tx != nil {
-		for ; ch.confirmed < sequence; ch.confirmed++ {
-			o.sendLocked(ch.id, &wire.TxCommitOk{}, nil)
-		}
-		return
-	}
-	ack := wire.Settlement{Method: wire.BasicAckID, DeliveryTag: sequence, Multiple: sequence > ch.confirmed+1}
-	ch.confirmed = sequence
-	before, f := o.pendingBytes(), o.buffer()
-	f.bytes = ack.Append(f.bytes, ch.id)
-	o.replied(before)
 }

@@ -23,6 +23,7 @@ const acceptRetryDelay = 50 * time.Millisecond
 type Options struct {
 	VHost           *vhost.VHost
 	Heartbeat       time.Duration
+	AckTimeout      time.Duration // 0 is none
 	MaxMessageBytes uint64
 	Logger          *zap.Logger
 }

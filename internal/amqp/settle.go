@@ -1,6 +1,8 @@
 package amqp
 
 import (
+	"time"
+
 	"github.com/sluicemq/sluice/internal/vhost"
 	"github.com/sluicemq/sluice/internal/wire"
 	"github.com/sluicemq/sluice/queue"
@@ -9,6 +11,29 @@ import (
 
 // maxKeptReceipts bounds the scratch memory that a consumer keeps between reads.
 const maxKeptReceipts = 4096
+
+// verdict is a client's answer to a delivery.
+type verdict int
+
+const (
+	acked    verdict = iota
+	rejected         // not to be requeued
+	failed           // requeued by basic.reject, or by the channel closing
+	returned         // requeued by basic.nack or basic.recover
+	verdicts
+)
+
+func verdictOf(m *wire.Settlement) verdict {
+	switch {
+	case m.Method == wire.BasicAckID:
+		return acked
+	case !m.Requeue:
+		return rejected
+	case m.Method == wire.BasicRejectID:
+		return failed
+	}
+	return returned
+}
 
 func isSettlement(id wire.MethodID) bool {
 	return id == wire.BasicAckID || id == wire.BasicNackID || id == wire.BasicRejectID
@@ -19,7 +44,7 @@ func (ch *channel) handleSettlement(id wire.MethodID, args []byte) error {
 	if err := m.Parse(id, args); err != nil {
 		return err
 	}
-	if !ch.settle(m.DeliveryTag, m.Multiple, m.Requeue, ch.tx) {
+	if !ch.settle(m.DeliveryTag, m.Multiple, verdictOf(&m), ch.tx) {
 		return wire.Errorf(wire.PreconditionFailed, "unknown delivery tag %d", m.DeliveryTag)
 	}
 	return nil
@@ -27,7 +52,7 @@ func (ch *channel) handleSettlement(id wire.MethodID, args []byte) error {
 
 // settle notes the deliveries for the next flush, or for the commit of tx if that
 // is not nil. Tag 0 with multiple is all of them.
-func (ch *channel) settle(tag uint64, multiple, requeue bool, tx *transaction) (known bool) {
+func (ch *channel) settle(tag uint64, multiple bool, v verdict, tx *transaction) (known bool) {
 	ch.out.mu.Lock()
 	defer ch.out.mu.Unlock()
 	deliveries, known := ch.unacked.find(tag, multiple)
@@ -37,9 +62,9 @@ func (ch *channel) settle(tag uint64, multiple, requeue bool, tx *transaction) (
 			continue
 		}
 		if tx == nil {
-			ch.conn.noteAnswer(d, requeue)
+			ch.conn.noteAnswer(d, v)
 		} else {
-			tx.answers = append(tx.answers, answer{*d, requeue})
+			tx.answers = append(tx.answers, answer{*d, v})
 		}
 		ch.unacked.remove(d)
 	}
@@ -47,22 +72,18 @@ func (ch *channel) settle(tag uint64, multiple, requeue bool, tx *transaction) (
 	return known
 }
 
-func (c *connection) noteAnswer(d *delivery, requeue bool) {
+func (c *connection) noteAnswer(d *delivery, v verdict) {
 	consumer := d.consumer
-	if len(consumer.settled)+len(consumer.returned) == 0 {
+	if consumer.answered++; consumer.answered == 1 {
 		c.settling = append(c.settling, consumer)
 	}
-	if requeue {
-		consumer.returned = append(consumer.returned, d.receipt)
-	} else {
-		consumer.settled = append(consumer.settled, d.receipt)
-	}
+	consumer.answers[v] = append(consumer.answers[v], d.receipt)
 }
 
 func (c *connection) submitSettlements() {
 	for _, consumer := range c.settling {
-		if len(consumer.settled) > 0 {
-			consumer.queue.Settle(consumer.settled)
+		if len(consumer.answers[acked]) > 0 {
+			consumer.queue.Settle(consumer.answers[acked])
 		}
 	}
 	c.finishSettlements()
@@ -76,9 +97,9 @@ func (c *connection) submitWithSettlements(publisher *vhost.Publisher) store.Tic
 			c.settlements = map[*queue.Queue][]queue.Receipt{}
 		}
 		if earlier, shared := c.settlements[consumer.queue]; shared {
-			c.settlements[consumer.queue] = append(earlier, consumer.settled...)
+			c.settlements[consumer.queue] = append(earlier, consumer.answers[acked]...)
 		} else {
-			c.settlements[consumer.queue] = consumer.settled
+			c.settlements[consumer.queue] = consumer.answers[acked]
 		}
 	}
 	ticket := publisher.Submit(c.settlements)
@@ -91,15 +112,23 @@ func (c *connection) submitWithSettlements(publisher *vhost.Publisher) store.Tic
 // that the room goes to them and not to newer messages.
 func (c *connection) finishSettlements() {
 	for _, consumer := range c.settling {
-		if len(consumer.returned) > 0 {
-			consumer.queue.Requeue(consumer.returned)
+		if receipts := consumer.answers[rejected]; len(receipts) > 0 {
+			consumer.queue.Reject(receipts, queue.Rejected)
+		}
+		for _, v := range [...]verdict{failed, returned} {
+			if receipts := consumer.answers[v]; len(receipts) > 0 {
+				consumer.queue.Requeue(receipts, v == failed, uint64(time.Now().UnixMilli()))
+			}
 		}
 	}
 	for i, consumer := range c.settling {
 		if consumer.subscription != nil {
-			consumer.makeRoom(len(consumer.settled) + len(consumer.returned))
+			consumer.makeRoom(consumer.answered)
 		}
-		consumer.settled, consumer.returned, c.settling[i] = reusable(consumer.settled), reusable(consumer.returned), nil
+		for v, receipts := range consumer.answers {
+			consumer.answers[v] = reusable(receipts)
+		}
+		consumer.answered, c.settling[i] = 0, nil
 	}
 	c.settling = c.settling[:0]
 }
@@ -142,6 +171,6 @@ func (ch *channel) recoverUnacked(requeue bool) error {
 		return wire.Errorf(wire.NotImplemented, "requeue=false")
 	}
 	// The next flush requeues them, so that recover-ok is ahead of the redeliveries.
-	ch.settle(0, true, true, nil)
+	ch.settle(0, true, returned, nil)
 	return nil
 }

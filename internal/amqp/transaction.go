@@ -1,8 +1,6 @@
 package amqp
 
 import (
-	"slices"
-
 	"github.com/sluicemq/sluice/internal/message"
 	"github.com/sluicemq/sluice/internal/vhost"
 	"github.com/sluicemq/sluice/internal/wire"
@@ -20,16 +18,19 @@ const (
 type transaction struct {
 	publisher *vhost.Publisher
 	answers   []answer
-	returns   []message.Message
+	returns   []*message.Message
 	bytes     int
 }
 
 type answer struct {
 	delivery
-	requeue bool
+	verdict verdict
 }
 
-var errNotTransactional = wire.Errorf(wire.PreconditionFailed, "channel is not transactional")
+var (
+	errNotTransactional    = wire.Errorf(wire.PreconditionFailed, "channel is not transactional")
+	errTransactionTooLarge = wire.Errorf(wire.PreconditionFailed, "transaction too large: a connection's open transactions may hold %d MiB", maxTransactionBytes>>20)
+)
 
 func (ch *channel) selectTransactions() error {
 	if ch.confirming {
@@ -46,21 +47,18 @@ func (ch *channel) selectTransactions() error {
 func (ch *channel) publishInTransaction(m *message.Message, mandatory bool) error {
 	tx, c := ch.tx, ch.conn
 	before := tx.publisher.Bytes()
-	routed, err := tx.publisher.Publish(m, &ch.ticket)
+	routed, err := tx.publisher.Publish(m, &ch.origin)
 	if err != nil {
 		return err
 	}
 	added := tx.publisher.Bytes() - before
 	if mandatory && !routed {
-		tx.returns = append(tx.returns, message.Message{
-			Exchange: slices.Clone(m.Exchange), RoutingKey: slices.Clone(m.RoutingKey),
-			Properties: slices.Clone(m.Properties), Body: slices.Clone(m.Body),
-		})
+		tx.returns = append(tx.returns, m.Clone())
 		added = returnOverheadBytes + len(m.Exchange) + len(m.RoutingKey) + len(m.Properties) + len(m.Body)
 	}
 	tx.bytes += added
 	if c.transactionBytes += added; c.transactionBytes > maxTransactionBytes {
-		return wire.Errorf(wire.PreconditionFailed, "transaction too large: a connection's open transactions may hold %d MiB", maxTransactionBytes>>20)
+		return errTransactionTooLarge
 	}
 	return nil
 }
@@ -75,17 +73,47 @@ func (ch *channel) commit() error {
 	if err := c.flush(); err != nil {
 		return err
 	}
-	for i := range tx.returns {
-		ch.sendReturn(&tx.returns[i])
+	if err := ch.stageRejections(); err != nil {
+		return err
+	}
+	for _, m := range tx.returns {
+		ch.sendReturn(m)
 	}
 	for _, a := range tx.answers {
-		c.noteAnswer(&a.delivery, a.requeue)
+		c.noteAnswer(&a.delivery, a.verdict)
 	}
-	ch.ticket = max(ch.ticket, c.submitWithSettlements(tx.publisher))
+	ch.origin.Ticket = max(c.submitWithSettlements(tx.publisher), ch.origin.Ticket)
 	ch.endTransaction()
-	ch.sequence++
+	if len(ch.origin.Refused) > 0 {
+		c.ticket = max(c.ticket, ch.origin.Ticket)
+		return wire.Errorf(wire.PreconditionFailed, "partial tx completion: a full queue refused a message, and the rest is committed")
+	}
+	ch.origin.Sequence++
 	ch.confirmWhenSafe()
 	return tx.publisher.Throttle()
+}
+
+// stageRejections makes dead-lettering part of the transaction. A message that
+// is staged for it then only has to be settled.
+func (ch *channel) stageRejections() error {
+	tx := ch.tx
+	for i := range tx.answers {
+		a := &tx.answers[i]
+		if a.verdict != rejected {
+			continue
+		}
+		staged, err := tx.publisher.Reject(a.consumer.queue, a.receipt)
+		if err != nil {
+			return err
+		}
+		if ch.conn.transactionBytes-tx.bytes+tx.publisher.Bytes() > maxTransactionBytes {
+			return errTransactionTooLarge
+		}
+		if staged {
+			a.verdict = acked
+		}
+	}
+	return nil
 }
 
 // rollback leaves the deliveries that were answered unacknowledged again.

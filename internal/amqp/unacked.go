@@ -9,9 +9,10 @@ import (
 
 // delivery is a message that awaits the client's answer.
 type delivery struct {
-	tag      uint64
-	receipt  queue.Receipt
-	consumer *consumer // nil once answered
+	tag        uint64
+	receipt    queue.Receipt
+	sentMillis uint64
+	consumer   *consumer // nil once answered
 }
 
 // unackedList is a channel's deliveries in tag order. An answered one leaves a

@@ -2,7 +2,11 @@
 // routing and storage to a consumer.
 package message
 
-import "github.com/sluicemq/sluice/internal/wire"
+import (
+	"slices"
+
+	"github.com/sluicemq/sluice/internal/wire"
+)
 
 // LargeBodyBytes is the size above which a body is shared instead of copied.
 const LargeBodyBytes = 64 << 10
@@ -16,7 +20,20 @@ type Message struct {
 	RoutingKey []byte
 	Properties wire.Properties // validated
 	Body       []byte
+
+	// DeadLettered says that the broker wrote the x-death header, and not a client.
+	DeadLettered bool
 }
 
 // HasLargeBody reports whether Body may be kept without copying.
 func (m *Message) HasLargeBody() bool { return len(m.Body) > LargeBodyBytes }
+
+// Clone returns a message that may be kept.
+func (m *Message) Clone() *Message {
+	clone := *m
+	clone.Exchange, clone.RoutingKey, clone.Properties = slices.Clone(m.Exchange), slices.Clone(m.RoutingKey), slices.Clone(m.Properties)
+	if !m.HasLargeBody() {
+		clone.Body = slices.Clone(m.Body)
+	}
+	return &clone
+}

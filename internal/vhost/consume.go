@@ -1,7 +1,9 @@
 package vhost
 
 import (
+	"cmp"
 	"errors"
+	"time"
 
 	"github.com/sluicemq/sluice/internal/wire"
 	"github.com/sluicemq/sluice/queue"
@@ -14,6 +16,8 @@ type ConsumerSpec struct {
 	Tag                string // empty if the client gave none
 	AutoAck, Exclusive bool
 	Arguments          wire.Table
+	// AckTimeout applies unless the queue or the consumer has its own.
+	AckTimeout time.Duration
 	// Whether a prefetch limit applies to this consumer, and to its whole channel.
 	OwnPrefetch, SharedPrefetch bool
 }
@@ -22,13 +26,18 @@ type ConsumerSpec struct {
 // until it resumes, and must be cancelled once, unless its queue is deleted.
 type Consumer struct {
 	*queue.Consumer
-	node *queueNode
+	// AckTimeout is how long a delivery may stay unacknowledged; 0 is no limit.
+	AckTimeout time.Duration
+	node       *queueNode
 }
+
+// QueueName returns the name of the consumer's queue.
+func (c *Consumer) QueueName() string { return c.node.name }
 
 // Consume subscribes sink to a queue or a stream.
 func (v *VHost) Consume(owner *Owner, spec ConsumerSpec, sink queue.Sink) (*Consumer, error) {
-	if spec.Queue == directReplyQueue {
-		return nil, errDirectReplyTo
+	if spec.Queue == ReplyQueue {
+		return v.consumeReplies(owner, spec, sink)
 	}
 	q, _, err := v.lookUpQueue(owner, spec.Queue)
 	if err != nil {
@@ -39,8 +48,8 @@ func (v *VHost) Consume(owner *Owner, spec ConsumerSpec, sink queue.Sink) (*Cons
 		// RabbitMQ accepts the flag on a stream, and does not enforce it.
 		spec.Exclusive = false
 		c.Consumer, err = v.subscribeToStream(q.stream, spec, sink)
-	} else if err = v.invalidArgument(kindQueue, q.name, q.checkConsumerArguments(spec.Arguments)); err == nil {
-		c.Consumer, err = q.queue.Subscribe(sink, spec.AutoAck)
+	} else {
+		err = v.subscribeToQueue(c, spec, sink)
 	}
 	if err != nil {
 		return nil, v.explainClosed(q, err)
@@ -50,6 +59,27 @@ func (v *VHost) Consume(owner *Owner, spec ConsumerSpec, sink queue.Sink) (*Cons
 		return nil, err
 	}
 	return c, nil
+}
+
+func (v *VHost) subscribeToQueue(c *Consumer, spec ConsumerSpec, sink queue.Sink) (err error) {
+	q, r := c.node, &argumentReader{Table: spec.Arguments}
+	if q.source != nil {
+		r.refuse("a group takes it when it is declared", append(filterArguments, stream.OffsetName)...)
+	} else {
+		r.refuse("it is not a stream, and consuming would remove its messages", stream.OffsetName, stream.TopicName)
+	}
+	priority, isInteger := spec.Arguments[priorityArgument].(int64)
+	if !isInteger {
+		r.refuse("it must be an integer", priorityArgument)
+	}
+	if c.AckTimeout = cmp.Or(r.millis(ackTimeoutArgument), q.settings.ackTimeout, spec.AckTimeout); r.err != nil {
+		return v.invalidArgument(kindQueue, q.name, r.err)
+	}
+	if spec.Exclusive && q.settings.options.SingleActive {
+		return wire.Errorf(wire.AccessRefused, "%s in exclusive use: it has a single active consumer", v.describe(kindQueue, q.name))
+	}
+	c.Consumer, err = q.queue.Subscribe(sink, spec.AutoAck, priority)
+	return err
 }
 
 func (v *VHost) subscribeToStream(s *stream.Stream, spec ConsumerSpec, sink queue.Sink) (*queue.Consumer, error) {
@@ -99,6 +129,7 @@ func (v *VHost) Cancel(c *Consumer) {
 	q.holder.Unsubscribe(c.Consumer)
 	v.mu.Lock()
 	defer v.mu.Unlock()
+	q.noteUse()
 	q.consumers--
 	q.exclusiveConsumer = false
 	if q.spec.AutoDelete && q.consumers == 0 && v.queues[q.name] == q && !v.closing.Load() {
@@ -117,6 +148,7 @@ func (v *VHost) Get(owner *Owner, name string, autoAck bool, receive queue.Recei
 	if q.stream != nil {
 		return false, v.notForStreams("basic.get", name)
 	}
+	q.noteUse()
 	found, err := q.queue.Get(autoAck, receive)
 	return found, v.explainClosed(q, err)
 }

@@ -9,8 +9,8 @@ import (
 
 // A durable exchange, queue or binding is one store.Definition:
 //
-//	v SIZE VHOST 1 NAME     {type, auto_delete, internal, arguments}
-//	v SIZE VHOST 2 NAME     {log, auto_delete, arguments}
+//	v SIZE VHOST 1 NAME     {type, auto_delete, internal, arguments}, and timeline if it delays
+//	v SIZE VHOST 2 NAME     {logs, auto_delete, arguments}; logs is a NUMBER for each priority
 //	v SIZE VHOST 3 NUMBER   {source, destination, to_exchange, key, arguments}
 //	v SIZE VHOST 4 NAME     {auto_delete, arguments}: a consumer group
 //
@@ -62,8 +62,10 @@ func (q *queueNode) definitionKind() definitionKind {
 
 func (q *queueNode) definition() wire.Table {
 	fields := wire.Table{"auto_delete": q.spec.AutoDelete, "arguments": string(q.spec.Arguments.Encode())}
-	if q.log != nil {
-		fields["log"] = int64(q.log.ID())
+	var ids []byte
+	for _, log := range q.logs {
+		ids = binary.BigEndian.AppendUint64(ids, log.ID())
+		fields["logs"] = string(ids)
 	}
 	return fields
 }

@@ -18,6 +18,8 @@ type exchangeNode struct {
 	node
 	spec         ExchangeSpec
 	router       exchange.Router[*node]
+	hashes       bool
+	delayer      *delayer // nil unless it delays
 	alternate    string
 	hasAlternate bool // the empty name is the default exchange
 	bindings     map[bindingIdentity]*binding
@@ -47,7 +49,7 @@ func (v *VHost) DeclareExchange(spec ExchangeSpec) error {
 	if spec.Name == "" {
 		return errDefaultExchange
 	}
-	if err := checkExchangeArguments(spec.Arguments); err != nil {
+	if err := checkExchangeArguments(&spec); err != nil {
 		return v.invalidArgument(kindExchange, spec.Name, err)
 	}
 	return v.change(func() error {
@@ -60,14 +62,20 @@ func (v *VHost) DeclareExchange(spec ExchangeSpec) error {
 		if err := v.addExchange(spec); err != nil {
 			return err
 		}
+		definition := spec.definition()
+		if _, delays, _ := spec.routing(); delays {
+			timeline := v.store.NewTimeline(spec.Durable)
+			v.addDelayer(v.exchanges[spec.Name], timeline)
+			definition["timeline"] = int64(timeline.ID())
+		}
 		if spec.Durable {
-			v.stage(exchangeDefinition, spec.Name, spec.definition())
+			v.stage(exchangeDefinition, spec.Name, definition)
 		}
 		return nil
 	})
 }
 
-var exchangeProperties = append([]string{"type", "durable", "auto_delete", "internal", alternateArgument}, dedupArguments...)
+var exchangeProperties = append([]string{"type", "durable", "auto_delete", "internal", alternateArgument, delayedTypeArgument}, dedupArguments...)
 
 func (spec *ExchangeSpec) properties() wire.Table {
 	properties := spec.definition()
@@ -75,12 +83,16 @@ func (spec *ExchangeSpec) properties() wire.Table {
 		properties[alternateArgument] = alternate
 	}
 	properties["durable"] = spec.Durable
+	if kind, delays, _ := spec.routing(); delays {
+		properties[delayedTypeArgument] = kind
+	}
 	addDedupProperties(properties, spec.Arguments)
 	return properties
 }
 
 func (v *VHost) addExchange(spec ExchangeSpec) error {
-	router, err := exchange.New[*node](spec.Type, spec.Arguments)
+	kind, _, _ := spec.routing()
+	router, err := exchange.New[*node](kind, spec.Arguments)
 	if err != nil {
 		return wire.Errorf(wire.PreconditionFailed, "%v, for %s", err, v.describe(kindExchange, spec.Name))
 	}
@@ -88,7 +100,7 @@ func (v *VHost) addExchange(spec ExchangeSpec) error {
 	if err != nil {
 		return err
 	}
-	x := &exchangeNode{spec: spec, router: router, bindings: map[bindingIdentity]*binding{}}
+	x := &exchangeNode{spec: spec, router: router, hashes: kind == exchange.ConsistentHash, bindings: map[bindingIdentity]*binding{}}
 	x.node = node{name: spec.Name, number: v.nextNumber(), durable: spec.Durable, exchange: x}
 	x.alternate, x.hasAlternate = alternateOf(spec.Arguments)
 	v.addWindow(&x.node, dedup)
@@ -138,6 +150,10 @@ func (v *VHost) removeExchange(x *exchangeNode) {
 		v.stage(exchangeDefinition, x.name, nil)
 	}
 	v.removeWindow(&x.node)
+	if x.delayer != nil {
+		x.delayer.stop()
+		v.staged = append(v.staged, x.delayer.timeline.Drop())
+	}
 	for _, b := range x.bindings {
 		v.removeBinding(b)
 	}

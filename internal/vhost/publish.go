@@ -2,6 +2,7 @@ package vhost
 
 import (
 	"bytes"
+	"math"
 
 	"github.com/sluicemq/sluice/internal/message"
 	"github.com/sluicemq/sluice/internal/wire"
@@ -10,15 +11,21 @@ import (
 )
 
 const (
-	directReplyQueue = "amq.rabbitmq.reply-to"
 	// Destinations share a large body, but each has its own copy of the properties.
 	maxCopiedPropertyBytes = 64 << 20
+
+	// These headers hold more routing keys. Consumers see only the first.
+	ccHeader  = "CC"
+	bccHeader = "BCC"
 )
 
-var (
-	errDirectReplyTo = wire.Errorf(wire.PreconditionFailed, "Sluice does not support direct reply-to (%s) yet", directReplyQueue)
-	errExpiration    = wire.Errorf(wire.PreconditionFailed, "Sluice does not support the expiration property in a queue yet")
-)
+// Origin is where messages come from, such as a channel. Submit tells it what
+// became of them.
+type Origin struct {
+	Ticket   store.Ticket // must be done before its messages are confirmed
+	Sequence uint64       // the caller's number for the message being published
+	Refused  []uint64     // the numbers of those that a full queue refused
+}
 
 // Publisher routes and stages the messages of one connection or transaction. It
 // belongs to one goroutine.
@@ -28,11 +35,15 @@ type Publisher struct {
 	user  string
 	route route
 
-	admissions []admission // the staged messages that may be duplicates
+	admissions []admission // the staged messages that have a plan
 	claims     []claim
+	heldBytes  int // in the copies that admissions keep
 
-	matches []*node // scratch
-	visited map[*exchangeNode]struct{}
+	// For the message in hand.
+	detour    detour
+	otherKeys [][]byte
+	matches   []*node
+	visited   map[*exchangeNode]struct{}
 }
 
 // NewPublisher returns a publisher for a user's connection.
@@ -41,31 +52,96 @@ func (v *VHost) NewPublisher(user string) *Publisher {
 }
 
 // Publish stages m for each queue and stream that it is routed to, and reports
-// whether there is any. See store.Batch.Add for the ticket.
-func (p *Publisher) Publish(m *message.Message, ticket *store.Ticket) (routed bool, err error) {
-	r := &p.route
-	if !r.reusable || r.generation != p.vhost.generation.Load() ||
+// whether there is any.
+func (p *Publisher) Publish(m *message.Message, origin *Origin) (routed bool, err error) {
+	if m.Properties.Has(wire.Expiration | wire.UserID) {
+		if err := p.checkProperties(m.Properties); err != nil {
+			return false, err
+		}
+	}
+	return p.publish(m, origin)
+}
+
+// forward is Publish for a message that the broker is moving. It reports too
+// whether a queue was avoided.
+func (p *Publisher) forward(m *message.Message, how detour, origin *Origin) (routed, looped bool) {
+	p.detour, p.detour.internal, p.route.reusable = how, true, false
+	routed, err := p.publish(m, origin)
+	p.detour = detour{}
+	return routed, err == nil && p.route.looped
+}
+
+func (p *Publisher) publish(m *message.Message, origin *Origin) (routed bool, err error) {
+	r, original := &p.route, m
+	if p.otherKeys = nil; m.Properties.Has(wire.Headers) {
+		if m, err = p.takeOtherKeys(m); err != nil {
+			return false, err
+		}
+	}
+	if !r.reusable || r.generation != p.vhost.generation.Load() || p.otherKeys != nil ||
 		!bytes.Equal(r.key, m.RoutingKey) || !bytes.Equal(r.exchange, m.Exchange) {
 		if err := p.findRoute(m); err != nil {
 			return false, err
 		}
 	}
-	if m.Properties.Has(wire.Headers | wire.ReplyTo | wire.Expiration | wire.UserID) {
-		if err := p.checkProperties(m.Properties); err != nil {
-			return false, err
-		}
-	}
-	if len(r.logs) == 0 {
-		return false, nil
-	}
 	if len(m.Properties)*len(r.logs) > maxCopiedPropertyBytes {
 		return false, wire.Errorf(wire.PreconditionFailed, "%d bytes of properties for each of %d queues is more than %d MiB",
 			len(m.Properties), len(r.logs), maxCopiedPropertyBytes>>20)
 	}
-	if index := p.batch.Add(m, r.logs, ticket); r.plan != nil {
-		p.deferAdmission(index, m, ticket)
+	if r.prioritized || m.Properties.Has(wire.Expiration) {
+		r.suit(m.Properties)
 	}
-	return true, nil
+	if r.plan != nil {
+		return p.deferAdmission(m, original, origin), nil
+	}
+	if len(r.logs) > 0 {
+		p.batch.Add(m, r.logs, &origin.Ticket)
+	}
+	return len(r.logs) > 0, nil
+}
+
+// suit picks each queue's log for the message's priority, and warns each queue
+// of a message that may expire.
+func (r *route) suit(properties wire.Properties) {
+	priority, expires := priorityOf(properties), properties.Has(wire.Expiration)
+	for i, q := range r.queues {
+		if r.logs[i] = q.logFor(priority); expires && q.queue != nil {
+			q.queue.ExpectExpirations()
+		}
+	}
+}
+
+func priorityOf(properties wire.Properties) int {
+	if priority := properties.Get(wire.Priority); priority != nil {
+		return int(priority[0])
+	}
+	return 0
+}
+
+func (q *queueNode) logFor(priority int) *store.Log { return q.logs[min(priority, len(q.logs)-1)] }
+
+// takeOtherKeys notes the keys in CC and BCC, and returns m without BCC.
+func (p *Publisher) takeOtherKeys(m *message.Message) (*message.Message, error) {
+	blind := false
+	for name, field := range m.Properties.Headers().All() {
+		if string(name) != ccHeader && string(name) != bccHeader {
+			continue
+		}
+		if blind = blind || string(name) == bccHeader; field.Type != 'A' {
+			return nil, wire.Errorf(wire.PreconditionFailed, "invalid message: the %s header must be an array of routing keys", string(name))
+		}
+		for item := range field.Items() {
+			if key, isText := item.Text(); isText && len(key) <= math.MaxUint8 {
+				p.otherKeys = append(p.otherKeys, key)
+			}
+		}
+	}
+	if !blind {
+		return m, nil
+	}
+	shown := *m
+	shown.Properties = m.Properties.AppendWithHeaders(nil, []string{bccHeader}, nil)
+	return &shown, nil
 }
 
 // Submit commits the staged messages together with the settlements, if any. It
@@ -75,23 +151,31 @@ func (p *Publisher) Submit(settlements map[*queue.Queue][]queue.Receipt) store.T
 	if len(settlements) > 0 {
 		submit = func() store.Ticket { return queue.SettleWith(p.batch, settlements) }
 	}
-	if len(p.admissions) > 0 {
-		return p.admit(submit)
+	if len(p.admissions) == 0 {
+		return submit()
 	}
-	return submit()
+	ticket, overflow := p.admit(submit)
+	if len(overflow) == 0 {
+		return ticket
+	}
+	// Each round adds a queue to the letters' cycle, so this ends.
+	for _, refused := range overflow {
+		refused.queue.undertaker.forward(p, refused.message, queue.Overflowed, &Origin{})
+	}
+	return max(ticket, p.Submit(nil))
 }
 
 // Discard forgets the staged messages.
 func (p *Publisher) Discard() {
 	p.batch.Discard()
-	p.admissions, p.claims = nil, nil
+	p.admissions, p.claims, p.heldBytes = nil, nil, 0
 }
 
 // Bytes returns roughly how much memory the staged messages take.
-func (p *Publisher) Bytes() int { return p.batch.Bytes() }
+func (p *Publisher) Bytes() int { return p.batch.Bytes() + p.heldBytes }
 
 // Full reports whether it is time to Submit.
-func (p *Publisher) Full() bool { return p.batch.Full() }
+func (p *Publisher) Full() bool { return p.Bytes() >= store.FullBatchBytes }
 
 // Throttle waits while the publisher is too far ahead of the disk.
 func (p *Publisher) Throttle() error { return p.batch.Throttle() }
@@ -100,16 +184,9 @@ func (p *Publisher) checkProperties(properties wire.Properties) error {
 	if user := properties.Get(wire.UserID); properties.Has(wire.UserID) && string(user) != p.user {
 		return wire.Errorf(wire.PreconditionFailed, "user_id property set to '%s' but authenticated user was '%s'", user, p.user)
 	}
-	if properties.Has(wire.Expiration) && p.route.toQueue {
-		return errExpiration
-	}
-	if string(properties.Get(wire.ReplyTo)) == directReplyQueue {
-		return errDirectReplyTo
-	}
-	for name := range properties.Headers().All() {
-		if string(name) == "CC" || string(name) == "BCC" {
-			return wire.Errorf(wire.PreconditionFailed, "Sluice does not support the %s header yet", string(name))
-		}
+	if _, valid := properties.ExpirationMillis(); properties.Has(wire.Expiration) && !valid {
+		return wire.Errorf(wire.PreconditionFailed, "invalid expiration '%s': it must be milliseconds, from 0 to %d",
+			properties.Get(wire.Expiration), wire.MaxExpiryMillis)
 	}
 	return nil
 }

@@ -4,6 +4,8 @@ import (
 	"crypto/rand"
 	"errors"
 	"slices"
+	"sync/atomic"
+	"time"
 
 	"github.com/sluicemq/sluice/internal/wire"
 	"github.com/sluicemq/sluice/queue"
@@ -41,11 +43,13 @@ type holder interface {
 // queueNode is what AMQP calls a queue: a classic queue, a stream or a group.
 type queueNode struct {
 	node
-	spec   QueueSpec
-	owner  *Owner // nil unless exclusive
-	holder holder
+	spec       QueueSpec
+	settings   *queueSettings
+	undertaker *undertaker // nil without a dead-letter exchange
+	owner      *Owner      // nil unless exclusive
+	holder     holder
 
-	log    *store.Log     // nil in a group
+	logs   []*store.Log   // by priority; none in a group
 	queue  *queue.Queue   // nil in a stream
 	stream *stream.Stream // nil unless a stream
 
@@ -55,10 +59,16 @@ type queueNode struct {
 
 	consumers         int
 	exclusiveConsumer bool
+
+	expiry   *time.Timer // nil without x-expires
+	lastUsed atomic.Pointer[time.Time]
 }
 
 // DeclareQueue creates the queue, or checks that it exists as described.
 func (v *VHost) DeclareQueue(owner *Owner, spec QueueSpec) (QueueStatus, error) {
+	if isReplyQueue(spec.Name) {
+		return v.inspectReplyQueue(spec.Name)
+	}
 	if err := checkNewName(kindQueue, spec.Name); err != nil {
 		return QueueStatus{}, err
 	}
@@ -81,6 +91,7 @@ func (v *VHost) DeclareQueue(owner *Owner, spec QueueSpec) (QueueStatus, error) 
 		if consumers = q.consumers; spec.Exclusive != q.spec.Exclusive || (spec.Exclusive && q.owner != owner) {
 			return v.locked(q)
 		}
+		q.noteUse()
 		return v.checkSame(&q.node, slices.Concat(queueProperties, inertArguments[spec.queueType()]), spec.properties(), q.spec.properties())
 	})
 	if err != nil {
@@ -90,7 +101,7 @@ func (v *VHost) DeclareQueue(owner *Owner, spec QueueSpec) (QueueStatus, error) 
 }
 
 var (
-	comparedArguments = slices.Concat([]string{sourceArgument, orderArgument, stream.MaxAgeName}, lengthArguments)
+	comparedArguments = slices.Concat([]string{sourceArgument, orderArgument, stream.MaxAgeName, ttlArgument}, lengthArguments, queueOnlyArguments)
 	groupArguments    = append([]string{stream.OffsetName, stream.MatchTypeName, stream.MatchUnfilteredName}, filterArguments...)
 	queueProperties   = slices.Concat([]string{"durable", "auto_delete", queueTypeArgument}, comparedArguments, groupArguments, dedupArguments)
 )
@@ -124,9 +135,16 @@ func (spec *QueueSpec) logKind() store.LogKind {
 }
 
 func (v *VHost) createQueue(owner *Owner, spec QueueSpec, settings *queueSettings) (q *queueNode, err error) {
-	if !settings.isGroup {
-		q = v.addQueue(spec, settings, v.store.NewLog(spec.logKind()), nil)
-	} else if q, err = v.createGroup(spec, settings); err != nil {
+	if settings.isGroup {
+		q, err = v.createGroup(spec, settings)
+	} else {
+		logs := make([]*store.Log, settings.maxPriority+1)
+		for level := range logs {
+			logs[level] = v.store.NewLog(spec.logKind())
+		}
+		q, err = v.addQueue(spec, settings, logs, nil)
+	}
+	if err != nil {
 		return nil, err
 	}
 	if spec.Durable {
@@ -141,23 +159,42 @@ func (v *VHost) createQueue(owner *Owner, spec QueueSpec, settings *queueSetting
 	return q, nil
 }
 
-func (v *VHost) addQueue(spec QueueSpec, settings *queueSettings, log *store.Log, positions []*store.Bookmark) (q *queueNode) {
+func (v *VHost) addQueue(spec QueueSpec, settings *queueSettings, logs []*store.Log, positions []*store.Bookmark) (q *queueNode, err error) {
 	if spec.queueType() == streamType {
-		s := v.newStream(spec.Name, log, settings.limits, positions)
-		q = v.addNode(spec, s)
+		s := v.newStream(spec.Name, logs[0], settings.limits, positions)
+		q = v.addNode(spec, settings, s, nil)
 		q.stream = s
 	} else {
-		owned := queue.Own(log, settings.options)
-		q = v.addNode(spec, owned)
-		q.queue = owned
+		owned, err := queue.Own(logs, v.queueOptions(spec.Name, settings))
+		if err != nil {
+			return nil, err
+		}
+		q = v.addNode(spec, settings, owned, owned)
 	}
-	q.log = log
+	q.logs = logs
 	v.addWindow(&q.node, settings.dedup)
-	return q
+	return q, nil
 }
 
-func (v *VHost) addNode(spec QueueSpec, h holder) *queueNode {
-	q := &queueNode{spec: spec, holder: h}
+func (v *VHost) queueOptions(name string, settings *queueSettings) queue.Options {
+	options := settings.options
+	if settings.deadLetters != nil {
+		options.Undertaker = &undertaker{deadLetterSettings: *settings.deadLetters, vhost: v, name: name}
+	}
+	return options
+}
+
+func (v *VHost) addNode(spec QueueSpec, settings *queueSettings, h holder, dispatcher *queue.Queue) *queueNode {
+	q := &queueNode{spec: spec, settings: settings, holder: h, queue: dispatcher}
+	if dispatcher != nil && settings.deadLetters != nil {
+		q.undertaker = dispatcher.Undertaker().(*undertaker)
+		q.undertaker.queue = dispatcher
+	}
+	v.starts = append(v.starts, func() {
+		if v.watchExpiry(q); dispatcher != nil {
+			dispatcher.Start()
+		}
+	})
 	q.node = node{name: spec.Name, number: v.nextNumber(), durable: spec.Durable, queue: q}
 	v.queues[spec.Name] = q
 	v.generation.Add(1)
@@ -200,10 +237,14 @@ func ignoreNotFound(err error) error {
 
 // InspectQueue answers a passive declare.
 func (v *VHost) InspectQueue(owner *Owner, name string) (QueueStatus, error) {
+	if isReplyQueue(name) {
+		return v.inspectReplyQueue(name)
+	}
 	q, consumers, err := v.lookUpQueue(owner, name)
 	if err != nil {
 		return QueueStatus{}, err
 	}
+	q.noteUse()
 	return QueueStatus{Name: name, Messages: q.holder.Len(), Consumers: consumers}, nil
 }
 
@@ -262,10 +303,11 @@ func (v *VHost) removeQueue(q *queueNode) {
 		v.removeQueue(group)
 	}
 	v.removeWindow(&q.node)
-	q.holder.Close()
-	if q.source == nil {
-		v.staged = append(v.staged, q.log.Drop())
-	} else {
+	q.close()
+	for _, log := range q.logs {
+		v.staged = append(v.staged, log.Drop())
+	}
+	if q.source != nil {
 		v.staged = append(v.staged, q.bookmark.Drop())
 		delete(q.source.groups, q)
 	}

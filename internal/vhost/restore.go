@@ -86,7 +86,11 @@ func (v *VHost) restoreExchange(name string, f *storedFields, arguments wire.Tab
 	if f.err != nil {
 		return f.err
 	}
-	return v.addExchange(spec)
+	err := v.addExchange(spec)
+	if _, delays, _ := spec.routing(); delays && err == nil {
+		v.addDelayer(v.exchanges[name], v.store.OpenTimeline(uint64(field[int64](f, "timeline")), true))
+	}
+	return errors.Join(err, f.err)
 }
 
 func (v *VHost) restoreQueue(name string, f *storedFields, arguments wire.Table) error {
@@ -98,17 +102,19 @@ func (v *VHost) restoreQueue(name string, f *storedFields, arguments wire.Table)
 	if settings.isGroup {
 		return v.restoreGroup(spec, settings)
 	}
-	id := field[int64](f, "log")
-	if f.err != nil {
-		return f.err
+	ids, logs := []byte(field[string](f, "logs")), make([]*store.Log, settings.maxPriority+1)
+	if len(ids) != 8*len(logs) {
+		return errors.New("its logs are missing")
 	}
-	log, err := v.store.OpenLog(uint64(id), spec.logKind())
+	for level := 0; level < len(logs) && err == nil; level++ {
+		logs[level], err = v.store.OpenLog(binary.BigEndian.Uint64(ids[8*level:]), spec.logKind())
+	}
 	var positions []*store.Bookmark
 	if err == nil && spec.queueType() == streamType {
-		positions, err = log.Positions()
+		positions, err = logs[0].Positions()
 	}
 	if err == nil {
-		v.addQueue(spec, settings, log, positions)
+		_, err = v.addQueue(spec, settings, logs, positions)
 	}
 	return err
 }
@@ -118,9 +124,9 @@ func (v *VHost) restoreGroup(spec QueueSpec, settings *queueSettings) error {
 	if err != nil {
 		return err
 	}
-	group, err := source.stream.OpenGroup(spec.Name, settings.options)
+	group, err := source.stream.OpenGroup(spec.Name, v.queueOptions(spec.Name, settings))
 	if err == nil {
-		v.addGroup(spec, source, group)
+		v.addGroup(spec, settings, source, group)
 	}
 	return err
 }

@@ -15,9 +15,20 @@ type route struct {
 	reusable      bool
 	generation    uint64
 	exchange, key []byte
-	logs          []*store.Log
-	plan          []stage // nil unless something on the way deduplicates
-	toQueue       bool    // some destination is not a stream
+
+	queues      []*queueNode
+	logs        []*store.Log // one for each of queues
+	prioritized bool         // logs depends on the message's priority
+	plan        []stage      // nil unless something on the way may refuse or hold it
+	looped      bool         // a queue was left out for detour.avoid
+}
+
+// detour is how the broker's own publishes differ from a client's.
+type detour struct {
+	internal      bool
+	releasedBy    *exchangeNode // where a delayed message goes on from
+	avoid         []string      // queues
+	ignoresLimits bool
 }
 
 func (p *Publisher) findRoute(m *message.Message) error {
@@ -25,41 +36,46 @@ func (p *Publisher) findRoute(m *message.Message) error {
 	v.mu.RLock()
 	defer v.mu.RUnlock()
 	r.reusable = false
-	var first *exchangeNode
-	if len(m.Exchange) > 0 {
+	first := p.detour.releasedBy
+	if first == nil && len(m.Exchange) > 0 {
 		if first = v.exchanges[string(m.Exchange)]; first == nil {
 			return v.notFound(kindExchange, string(m.Exchange))
 		}
-		if first.spec.Internal {
+		if first.spec.Internal && !p.detour.internal {
 			return wire.Errorf(wire.AccessRefused, "cannot publish to internal %s", v.describe(kindExchange, first.name))
 		}
 	}
 	*r = route{
-		reusable: true, generation: v.generation.Load(), logs: r.logs[:0],
+		reusable: !p.detour.internal && len(p.otherKeys) == 0, generation: v.generation.Load(), queues: r.queues[:0], logs: r.logs[:0],
 		exchange: append(r.exchange[:0], m.Exchange...), key: append(r.key[:0], m.RoutingKey...),
 	}
 	p.reach(first, m, false)
-	deduplicates := first != nil && first.window != nil
+	planned := first != nil && first != p.detour.releasedBy && first.gated()
 	for _, destination := range p.matches {
-		deduplicates = deduplicates || destination.window != nil
+		planned = planned || destination.gated()
 		if q := destination.queue; q != nil {
-			r.logs, r.toQueue = append(r.logs, q.log), r.toQueue || q.stream == nil
+			r.queues, r.logs, r.prioritized = append(r.queues, q), append(r.logs, q.logs[0]), r.prioritized || len(q.logs) > 1
 		}
 	}
-	if deduplicates {
+	if planned {
 		r.plan = p.plan(first, m)
 	}
 	return nil
 }
 
+// gated reports whether the node may refuse a message, or hold it.
+func (n *node) gated() bool {
+	return n.window != nil || (n.exchange != nil && n.exchange.delayer != nil) || (n.queue != nil && n.queue.settings.options.RefusesOverflow)
+}
+
 // reach sets p.matches to what m reaches from an exchange, each once. It routes
 // through each exchange among them once, so a cycle of bindings ends.
-func (p *Publisher) reach(first *exchangeNode, m *message.Message, stopAtWindows bool) {
+func (p *Publisher) reach(first *exchangeNode, m *message.Message, stopAtGates bool) {
 	p.matches = p.matches[:0]
 	p.match(first, m)
 	for i := 0; i < len(p.matches); i++ {
 		x := p.matches[i].exchange
-		if x == nil || x == first || (stopAtWindows && x.window != nil) {
+		if x == nil || x == first || (stopAtGates && x.gated()) {
 			continue
 		}
 		if _, seen := p.visited[x]; !seen {
@@ -77,26 +93,39 @@ func (p *Publisher) reach(first *exchangeNode, m *message.Message, stopAtWindows
 		slices.SortFunc(p.matches, func(a, b *node) int { return cmp.Compare(a.number, b.number) })
 		p.matches = slices.Compact(p.matches)
 	}
+	if len(p.detour.avoid) > 0 {
+		before := len(p.matches)
+		p.matches = slices.DeleteFunc(p.matches, func(n *node) bool { return n.queue != nil && slices.Contains(p.detour.avoid, n.name) })
+		p.route.looped = p.route.looped || len(p.matches) < before
+	}
 }
 
 // match adds what x's bindings match or, failing any, its alternate exchange.
 // A nil x is the default exchange.
 func (p *Publisher) match(x *exchangeNode, m *message.Message) {
-	if x == nil {
-		if q := p.vhost.queues[string(m.RoutingKey)]; q != nil && q.source == nil {
-			p.matches = append(p.matches, &q.node)
-		}
-		return
-	}
 	before := len(p.matches)
-	p.matches = x.router.Route(m, p.matches)
-	p.route.reusable = p.route.reusable && !x.router.ReadsProperties()
-	if len(p.matches) > before || !x.hasAlternate {
+	p.matchKey(x, m)
+	// A hash exchange sends a message to one queue, however many keys it has.
+	for i := 0; i < len(p.otherKeys) && (x == nil || !x.hashes); i++ {
+		other := *m
+		other.RoutingKey = p.otherKeys[i]
+		p.matchKey(x, &other)
+	}
+	if x == nil || len(p.matches) > before || !x.hasAlternate {
 		return
 	}
 	if x.alternate == "" {
 		p.match(nil, m)
 	} else if alternate := p.vhost.exchanges[x.alternate]; alternate != nil {
 		p.matches = append(p.matches, &alternate.node)
+	}
+}
+
+func (p *Publisher) matchKey(x *exchangeNode, m *message.Message) {
+	if x != nil {
+		p.matches = x.router.Route(m, p.matches)
+		p.route.reusable = p.route.reusable && !x.router.ReadsProperties()
+	} else if q := p.vhost.queues[string(m.RoutingKey)]; q != nil && q.source == nil {
+		p.matches = append(p.matches, &q.node)
 	}
 }

@@ -46,9 +46,9 @@ func (v *VHost) lookUpStream(name string) (*queueNode, error) {
 	return v.findStream(name)
 }
 
-func (v *VHost) addGroup(spec QueueSpec, source *queueNode, group *stream.Group) *queueNode {
-	q := v.addNode(spec, group)
-	q.queue, q.source, q.bookmark = group.Queue, source, group.Bookmark
+func (v *VHost) addGroup(spec QueueSpec, settings *queueSettings, source *queueNode, group *stream.Group) *queueNode {
+	q := v.addNode(spec, settings, group, group.Queue)
+	q.source, q.bookmark = source, group.Bookmark
 	if source.groups == nil {
 		source.groups = map[*queueNode]struct{}{}
 	}
@@ -61,12 +61,12 @@ func (v *VHost) createGroup(spec QueueSpec, settings *queueSettings) (*queueNode
 	if err != nil {
 		return nil, err
 	}
-	group, err := source.stream.NewGroup(spec.Name, settings.start, settings.options)
+	group, err := source.stream.NewGroup(spec.Name, settings.start, v.queueOptions(spec.Name, settings))
 	if err != nil {
 		return nil, err
 	}
 	v.staged = append(v.staged, group.Bookmark)
-	return v.addGroup(spec, source, group), nil
+	return v.addGroup(spec, settings, source, group), nil
 }
 
 // StreamCounts returns what a stream's readers have lost since the broker started.

@@ -77,10 +77,10 @@ func (h *host) declare(name string, arguments wire.Table) {
 }
 
 func (h *host) publish(count int) {
-	var ticket store.Ticket
+	var origin vhost.Origin
 	p := h.NewPublisher("guest")
 	for range count {
-		_, err := p.Publish(&message.Message{RoutingKey: []byte("events"), Properties: wire.Properties{0, 0}}, &ticket)
+		_, err := p.Publish(&message.Message{RoutingKey: []byte("events"), Properties: wire.Properties{0, 0}}, &origin)
 		h.must(err)
 	}
 	h.must(h.Store().Wait(p.Submit(nil)))
@@ -124,6 +124,7 @@ func (h *host) read(name, tag string) *reader {
 }
 
 func (r *reader) HasRoom() bool   { return len(r.room) > 0 }
+func (r *reader) Credit() int     { return len(r.room) }
 func (r *reader) Flush()          {}
 func (r *reader) Cancelled(error) {}
 
@@ -214,7 +215,7 @@ func TestRewindKeepsAKeyWithItsWorker(t *testing.T) {
 	if found, err := h.Get(nil, "workers", false, func(*queue.Queue, *queue.Delivery, uint64) {}); found || err != nil {
 		t.Fatalf("the key went to a second worker: %v", err)
 	}
-	r.Queue().Requeue(held)
+	r.Queue().Requeue(held, false, 0)
 	for offset := range uint64(3) {
 		r.Queue().Settle(r.want(offset, 0))
 	}

@@ -31,6 +31,7 @@ type VHost struct {
 
 	// generation advances with every change that can alter a route.
 	generation atomic.Uint64
+	background background
 	closing    atomic.Bool
 
 	// mu guards the topology. Routing holds it for reading. Nobody holds it while
@@ -40,9 +41,10 @@ type VHost struct {
 	queues      map[string]*queueNode
 	lastNumber  uint64         // of a node or a binding
 	staged      []store.Change // by the change in progress
+	starts      []func()       // of what the change in progress has created
 	lastDefined store.Ticket
 
-	// admitting puts the batches that meet a deduplication window in order. It
+	// admitting puts the batches that meet a gate in order. It
 	// guards every window, and is taken after mu and before a queue's lock.
 	admitting sync.Mutex
 }
@@ -81,11 +83,19 @@ func Open(name string, s *store.Store, logger *zap.Logger) (*VHost, error) {
 	v.logger = logger.WithOptions(zap.WrapCore(func(core zapcore.Core) zapcore.Core {
 		return zapcore.NewSamplerWithOptions(core, time.Second, logLinesPerSecond, 0)
 	}))
-	err := v.addStandardExchanges()
-	if err == nil {
-		err = s.Definitions(v.restore)
-	}
+	// As one edit, so that expiry and delays start only once all is loaded.
+	_, err := v.edit(func() error {
+		err := v.addStandardExchanges()
+		if err == nil {
+			err = s.Definitions(v.restore)
+		}
+		if err != nil {
+			v.starts = nil
+		}
+		return err
+	})
 	if err != nil {
+		v.Close()
 		return nil, fmt.Errorf("load vhost %q: %w", name, err)
 	}
 	return v, nil
@@ -103,10 +113,16 @@ func (v *VHost) BeginClose() { v.closing.Store(true) }
 
 // Close lets go of the store. The front ends must have stopped.
 func (v *VHost) Close() {
+	v.background.stop()
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	for _, q := range v.queues {
-		q.holder.Close()
+		q.close()
+	}
+	for _, x := range v.exchanges {
+		if x.delayer != nil {
+			x.delayer.stop()
+		}
 	}
 }
 
@@ -136,6 +152,10 @@ func (v *VHost) define() {
 		v.lastDefined = max(v.lastDefined, v.store.Apply(v.staged...))
 		v.staged = nil
 	}
+	for _, start := range v.starts {
+		start()
+	}
+	v.starts = nil
 }
 
 func (v *VHost) nextNumber() uint64 {

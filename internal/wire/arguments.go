@@ -2,7 +2,9 @@ package wire
 
 import (
 	"math"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 )
 
@@ -62,4 +64,16 @@ func (t Table) Interval(name string, fallback time.Duration) (time.Duration, err
 		}
 	}
 	return 0, BadArgument(name, "it must be a string of a number above 0 and one of Y, M, D, h, m and s, such as 7D")
+}
+
+// OneOf reads a string argument that must be among choices. The first is the default.
+func (t Table) OneOf(name string, choices ...string) (string, error) {
+	value, given := t[name].(string)
+	if given && slices.Contains(choices, value) {
+		return value, nil
+	}
+	if t[name] == nil {
+		return choices[0], nil
+	}
+	return choices[0], BadArgument(name, "it must be one of %s", strings.Join(choices, ", "))
 }

@@ -7,17 +7,18 @@ type MethodID uint32
 
 // The methods that Sluice knows.
 const (
-	ConnectionStartID        MethodID = 10<<16 | 10
-	ConnectionStartOkID      MethodID = 10<<16 | 11
-	ConnectionTuneID         MethodID = 10<<16 | 30
-	ConnectionTuneOkID       MethodID = 10<<16 | 31
-	ConnectionOpenID         MethodID = 10<<16 | 40
-	ConnectionOpenOkID       MethodID = 10<<16 | 41
-	ConnectionCloseID        MethodID = 10<<16 | 50
-	ConnectionCloseOkID      MethodID = 10<<16 | 51
-	ConnectionBlockedID      MethodID = 10<<16 | 60
-	ConnectionUnblockedID    MethodID = 10<<16 | 61
-	ConnectionUpdateSecretID MethodID = 10<<16 | 70
+	ConnectionStartID          MethodID = 10<<16 | 10
+	ConnectionStartOkID        MethodID = 10<<16 | 11
+	ConnectionTuneID           MethodID = 10<<16 | 30
+	ConnectionTuneOkID         MethodID = 10<<16 | 31
+	ConnectionOpenID           MethodID = 10<<16 | 40
+	ConnectionOpenOkID         MethodID = 10<<16 | 41
+	ConnectionCloseID          MethodID = 10<<16 | 50
+	ConnectionCloseOkID        MethodID = 10<<16 | 51
+	ConnectionBlockedID        MethodID = 10<<16 | 60
+	ConnectionUnblockedID      MethodID = 10<<16 | 61
+	ConnectionUpdateSecretID   MethodID = 10<<16 | 70
+	ConnectionUpdateSecretOkID MethodID = 10<<16 | 71
 
 	ChannelOpenID    MethodID = 20<<16 | 10
 	ChannelOpenOkID  MethodID = 20<<16 | 11
@@ -84,69 +85,70 @@ var methods = map[MethodID]struct {
 	name  string
 	blank func() Method
 }{
-	ConnectionStartID:        {"connection.start", blank[ConnectionStart]},
-	ConnectionStartOkID:      {"connection.start-ok", blank[ConnectionStartOk]},
-	ConnectionTuneID:         {"connection.tune", blank[ConnectionTune]},
-	ConnectionTuneOkID:       {"connection.tune-ok", blank[ConnectionTuneOk]},
-	ConnectionOpenID:         {"connection.open", blank[ConnectionOpen]},
-	ConnectionOpenOkID:       {"connection.open-ok", blank[ConnectionOpenOk]},
-	ConnectionCloseID:        {"connection.close", blank[ConnectionClose]},
-	ConnectionCloseOkID:      {"connection.close-ok", blank[ConnectionCloseOk]},
-	ConnectionBlockedID:      {"connection.blocked", blank[ConnectionBlocked]},
-	ConnectionUnblockedID:    {"connection.unblocked", blank[ConnectionUnblocked]},
-	ConnectionUpdateSecretID: {"connection.update-secret", nil},
-	ChannelOpenID:            {"channel.open", blank[ChannelOpen]},
-	ChannelOpenOkID:          {"channel.open-ok", blank[ChannelOpenOk]},
-	ChannelFlowID:            {"channel.flow", blank[ChannelFlow]},
-	ChannelFlowOkID:          {"channel.flow-ok", blank[ChannelFlowOk]},
-	ChannelCloseID:           {"channel.close", blank[ChannelClose]},
-	ChannelCloseOkID:         {"channel.close-ok", blank[ChannelCloseOk]},
-	AccessRequestID:          {"access.request", blank[AccessRequest]},
-	AccessRequestOkID:        {"access.request-ok", blank[AccessRequestOk]},
-	ExchangeDeclareID:        {"exchange.declare", blank[ExchangeDeclare]},
-	ExchangeDeclareOkID:      {"exchange.declare-ok", blank[ExchangeDeclareOk]},
-	ExchangeDeleteID:         {"exchange.delete", blank[ExchangeDelete]},
-	ExchangeDeleteOkID:       {"exchange.delete-ok", blank[ExchangeDeleteOk]},
-	ExchangeBindID:           {"exchange.bind", blank[ExchangeBind]},
-	ExchangeBindOkID:         {"exchange.bind-ok", blank[ExchangeBindOk]},
-	ExchangeUnbindID:         {"exchange.unbind", blank[ExchangeUnbind]},
-	ExchangeUnbindOkID:       {"exchange.unbind-ok", blank[ExchangeUnbindOk]},
-	QueueDeclareID:           {"queue.declare", blank[QueueDeclare]},
-	QueueDeclareOkID:         {"queue.declare-ok", blank[QueueDeclareOk]},
-	QueueBindID:              {"queue.bind", blank[QueueBind]},
-	QueueBindOkID:            {"queue.bind-ok", blank[QueueBindOk]},
-	QueuePurgeID:             {"queue.purge", blank[QueuePurge]},
-	QueuePurgeOkID:           {"queue.purge-ok", blank[QueuePurgeOk]},
-	QueueDeleteID:            {"queue.delete", blank[QueueDelete]},
-	QueueDeleteOkID:          {"queue.delete-ok", blank[QueueDeleteOk]},
-	QueueUnbindID:            {"queue.unbind", blank[QueueUnbind]},
-	QueueUnbindOkID:          {"queue.unbind-ok", blank[QueueUnbindOk]},
-	BasicQosID:               {"basic.qos", blank[BasicQos]},
-	BasicQosOkID:             {"basic.qos-ok", blank[BasicQosOk]},
-	BasicConsumeID:           {"basic.consume", blank[BasicConsume]},
-	BasicConsumeOkID:         {"basic.consume-ok", blank[BasicConsumeOk]},
-	BasicCancelID:            {"basic.cancel", blank[BasicCancel]},
-	BasicCancelOkID:          {"basic.cancel-ok", blank[BasicCancelOk]},
-	BasicPublishID:           {"basic.publish", nil},
-	BasicReturnID:            {"basic.return", blank[BasicReturn]},
-	BasicDeliverID:           {"basic.deliver", nil},
-	BasicGetID:               {"basic.get", blank[BasicGet]},
-	BasicGetOkID:             {"basic.get-ok", blank[BasicGetOk]},
-	BasicGetEmptyID:          {"basic.get-empty", blank[BasicGetEmpty]},
-	BasicAckID:               {"basic.ack", nil},
-	BasicRejectID:            {"basic.reject", nil},
-	BasicRecoverAsyncID:      {"basic.recover-async", blank[BasicRecoverAsync]},
-	BasicRecoverID:           {"basic.recover", blank[BasicRecover]},
-	BasicRecoverOkID:         {"basic.recover-ok", blank[BasicRecoverOk]},
-	BasicNackID:              {"basic.nack", nil},
-	ConfirmSelectID:          {"confirm.select", blank[ConfirmSelect]},
-	ConfirmSelectOkID:        {"confirm.select-ok", blank[ConfirmSelectOk]},
-	TxSelectID:               {"tx.select", blank[TxSelect]},
-	TxSelectOkID:             {"tx.select-ok", blank[TxSelectOk]},
-	TxCommitID:               {"tx.commit", blank[TxCommit]},
-	TxCommitOkID:             {"tx.commit-ok", blank[TxCommitOk]},
-	TxRollbackID:             {"tx.rollback", blank[TxRollback]},
-	TxRollbackOkID:           {"tx.rollback-ok", blank[TxRollbackOk]},
+	ConnectionStartID:          {"connection.start", blank[ConnectionStart]},
+	ConnectionStartOkID:        {"connection.start-ok", blank[ConnectionStartOk]},
+	ConnectionTuneID:           {"connection.tune", blank[ConnectionTune]},
+	ConnectionTuneOkID:         {"connection.tune-ok", blank[ConnectionTuneOk]},
+	ConnectionOpenID:           {"connection.open", blank[ConnectionOpen]},
+	ConnectionOpenOkID:         {"connection.open-ok", blank[ConnectionOpenOk]},
+	ConnectionCloseID:          {"connection.close", blank[ConnectionClose]},
+	ConnectionCloseOkID:        {"connection.close-ok", blank[ConnectionCloseOk]},
+	ConnectionBlockedID:        {"connection.blocked", blank[ConnectionBlocked]},
+	ConnectionUnblockedID:      {"connection.unblocked", blank[ConnectionUnblocked]},
+	ConnectionUpdateSecretID:   {"connection.update-secret", blank[ConnectionUpdateSecret]},
+	ConnectionUpdateSecretOkID: {"connection.update-secret-ok", blank[ConnectionUpdateSecretOk]},
+	ChannelOpenID:              {"channel.open", blank[ChannelOpen]},
+	ChannelOpenOkID:            {"channel.open-ok", blank[ChannelOpenOk]},
+	ChannelFlowID:              {"channel.flow", blank[ChannelFlow]},
+	ChannelFlowOkID:            {"channel.flow-ok", blank[ChannelFlowOk]},
+	ChannelCloseID:             {"channel.close", blank[ChannelClose]},
+	ChannelCloseOkID:           {"channel.close-ok", blank[ChannelCloseOk]},
+	AccessRequestID:            {"access.request", blank[AccessRequest]},
+	AccessRequestOkID:          {"access.request-ok", blank[AccessRequestOk]},
+	ExchangeDeclareID:          {"exchange.declare", blank[ExchangeDeclare]},
+	ExchangeDeclareOkID:        {"exchange.declare-ok", blank[ExchangeDeclareOk]},
+	ExchangeDeleteID:           {"exchange.delete", blank[ExchangeDelete]},
+	ExchangeDeleteOkID:         {"exchange.delete-ok", blank[ExchangeDeleteOk]},
+	ExchangeBindID:             {"exchange.bind", blank[ExchangeBind]},
+	ExchangeBindOkID:           {"exchange.bind-ok", blank[ExchangeBindOk]},
+	ExchangeUnbindID:           {"exchange.unbind", blank[ExchangeUnbind]},
+	ExchangeUnbindOkID:         {"exchange.unbind-ok", blank[ExchangeUnbindOk]},
+	QueueDeclareID:             {"queue.declare", blank[QueueDeclare]},
+	QueueDeclareOkID:           {"queue.declare-ok", blank[QueueDeclareOk]},
+	QueueBindID:                {"queue.bind", blank[QueueBind]},
+	QueueBindOkID:              {"queue.bind-ok", blank[QueueBindOk]},
+	QueuePurgeID:               {"queue.purge", blank[QueuePurge]},
+	QueuePurgeOkID:             {"queue.purge-ok", blank[QueuePurgeOk]},
+	QueueDeleteID:              {"queue.delete", blank[QueueDelete]},
+	QueueDeleteOkID:            {"queue.delete-ok", blank[QueueDeleteOk]},
+	QueueUnbindID:              {"queue.unbind", blank[QueueUnbind]},
+	QueueUnbindOkID:            {"queue.unbind-ok", blank[QueueUnbindOk]},
+	BasicQosID:                 {"basic.qos", blank[BasicQos]},
+	BasicQosOkID:               {"basic.qos-ok", blank[BasicQosOk]},
+	BasicConsumeID:             {"basic.consume", blank[BasicConsume]},
+	BasicConsumeOkID:           {"basic.consume-ok", blank[BasicConsumeOk]},
+	BasicCancelID:              {"basic.cancel", blank[BasicCancel]},
+	BasicCancelOkID:            {"basic.cancel-ok", blank[BasicCancelOk]},
+	BasicPublishID:             {"basic.publish", nil},
+	BasicReturnID:              {"basic.return", blank[BasicReturn]},
+	BasicDeliverID:             {"basic.deliver", nil},
+	BasicGetID:                 {"basic.get", blank[BasicGet]},
+	BasicGetOkID:               {"basic.get-ok", blank[BasicGetOk]},
+	BasicGetEmptyID:            {"basic.get-empty", blank[BasicGetEmpty]},
+	BasicAckID:                 {"basic.ack", nil},
+	BasicRejectID:              {"basic.reject", nil},
+	BasicRecoverAsyncID:        {"basic.recover-async", blank[BasicRecoverAsync]},
+	BasicRecoverID:             {"basic.recover", blank[BasicRecover]},
+	BasicRecoverOkID:           {"basic.recover-ok", blank[BasicRecoverOk]},
+	BasicNackID:                {"basic.nack", nil},
+	ConfirmSelectID:            {"confirm.select", blank[ConfirmSelect]},
+	ConfirmSelectOkID:          {"confirm.select-ok", blank[ConfirmSelectOk]},
+	TxSelectID:                 {"tx.select", blank[TxSelect]},
+	TxSelectOkID:               {"tx.select-ok", blank[TxSelectOk]},
+	TxCommitID:                 {"tx.commit", blank[TxCommit]},
+	TxCommitOkID:               {"tx.commit-ok", blank[TxCommitOk]},
+	TxRollbackID:               {"tx.rollback", blank[TxRollback]},
+	TxRollbackOkID:             {"tx.rollback-ok", blank[TxRollbackOk]},
 }
 
 func blank[T any, P interface {

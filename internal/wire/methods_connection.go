@@ -113,3 +113,21 @@ type ConnectionUnblocked struct{}
 
 func (*ConnectionUnblocked) id() MethodID  { return ConnectionUnblockedID }
 func (*ConnectionUnblocked) fields(*codec) {}
+
+// ConnectionUpdateSecret is connection.update-secret.
+type ConnectionUpdateSecret struct {
+	Secret string
+	Reason string
+}
+
+func (*ConnectionUpdateSecret) id() MethodID { return ConnectionUpdateSecretID }
+func (m *ConnectionUpdateSecret) fields(c *codec) {
+	c.longString(&m.Secret)
+	c.shortString(&m.Reason)
+}
+
+// ConnectionUpdateSecretOk is connection.update-secret-ok.
+type ConnectionUpdateSecretOk struct{}
+
+func (*ConnectionUpdateSecretOk) id() MethodID  { return ConnectionUpdateSecretOkID }
+func (*ConnectionUpdateSecretOk) fields(*codec) {}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/bits"
 	"slices"
+	"strconv"
 )
 
 // Properties is a message's property flags and list, as the publisher encoded
@@ -120,6 +121,32 @@ func (p Properties) Headers() RawTable { return p.Get(Headers) }
 func (p Properties) Persistent() bool {
 	mode := p.Get(DeliveryMode)
 	return len(mode) == 1 && mode[0] == persistentMode
+}
+
+// MaxExpiryMillis is RabbitMQ's bound on every time to live: ten years.
+const MaxExpiryMillis = 315_360_000_000
+
+// ExpirationMillis reports false if the property is absent or is no valid time.
+func (p Properties) ExpirationMillis() (uint64, bool) {
+	if !p.Has(Expiration) {
+		return 0, false
+	}
+	millis, err := strconv.ParseInt(string(p.Get(Expiration)), 10, 64)
+	return uint64(millis), err == nil && millis >= 0 && millis <= MaxExpiryMillis
+}
+
+// Replace returns a copy in which a text property that is present has another
+// value or, if that is nil, is absent.
+func (p Properties) Replace(property Property, value []byte) Properties {
+	list, _ := p.from(property)
+	_, after, _ := cutProperty(list, property)
+	changed := append(make([]byte, 0, len(p)+len(value)), p[:len(p)-len(list)]...)
+	if value == nil {
+		binary.BigEndian.PutUint16(changed, uint16(p.flags()&^property))
+	} else {
+		changed = appendShortString(changed, value)
+	}
+	return append(changed, after...)
 }
 
 // AppendWithHeaders appends a copy of the properties without the unwanted

@@ -1,0 +1,57 @@
+package amqp
+
+import "github.com/sluicemq/sluice/internal/wire"
+
+func (c *connection) confirmPublished() {
+	for i, ch := range c.published {
+		ch.inPublished, c.published[i] = false, nil
+		ch.confirmWhenSafe()
+	}
+	c.published = c.published[:0]
+}
+
+func (ch *channel) confirmWhenSafe() {
+	c, origin := ch.conn, &ch.origin
+	if len(origin.Refused) > 0 && ch.confirming {
+		ch.out.mu.Lock()
+		ch.refused = append(ch.refused, origin.Refused...)
+		ch.out.mu.Unlock()
+	}
+	c.ticket, origin.Refused = max(c.ticket, origin.Ticket), nil
+	if origin.Sequence > 0 && !c.vhost.Store().Notify(origin.Ticket, ch, origin.Sequence) {
+		ch.Committed(origin.Sequence)
+	}
+}
+
+// Committed implements store.Waiter: it confirms the channel's first so many
+// publishes, or answers its first so many commits. A channel's ticket only
+// rises, so when one is safe all before it are.
+func (ch *channel) Committed(sequence uint64) {
+	o := ch.out
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if sequence <= ch.confirmed || ch.released {
+		return
+	}
+	if ch.tx != nil {
+		for ; ch.confirmed < sequence; ch.confirmed++ {
+			o.sendLocked(ch.id, &wire.TxCommitOk{}, nil)
+		}
+		return
+	}
+	// Answers go in order, so that a cumulative ack never reaches over a nack.
+	before := o.pendingBytes()
+	for ; len(ch.refused) > 0 && ch.refused[0] <= sequence; ch.refused = ch.refused[1:] {
+		ch.answerUpTo(wire.BasicAckID, ch.refused[0]-1)
+		ch.answerUpTo(wire.BasicNackID, ch.refused[0])
+	}
+	ch.answerUpTo(wire.BasicAckID, sequence)
+	o.replied(before)
+}
+
+func (ch *channel) answerUpTo(method wire.MethodID, sequence uint64) {
+	if sequence > ch.confirmed {
+		answer, f := wire.Settlement{Method: method, DeliveryTag: sequence, Multiple: sequence > ch.confirmed+1}, ch.out.buffer()
+		f.bytes, ch.confirmed = answer.Append(f.bytes, ch.id), sequence
+	}
+}

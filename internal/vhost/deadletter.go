@@ -1,0 +1,143 @@
+package vhost
+
+import (
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/sluicemq/sluice/internal/message"
+	"github.com/sluicemq/sluice/internal/wire"
+	"github.com/sluicemq/sluice/queue"
+)
+
+// retryDeadLettersAfter is how often at-least-once tries a letter with nowhere to go.
+const retryDeadLettersAfter = 5 * time.Second
+
+type deadLetterSettings struct {
+	exchange, key       string
+	hasKey, atLeastOnce bool
+}
+
+// undertaker publishes one queue's dead messages to its dead-letter exchange,
+// and settles them in the same commit.
+type undertaker struct {
+	deadLetterSettings
+	vhost *VHost
+	name  string
+	queue *queue.Queue // set before the queue starts
+
+	running sync.Mutex // keeps the letters in order
+}
+
+// Summon implements queue.Undertaker.
+func (u *undertaker) Summon() { u.vhost.background.spawn(u.run) }
+
+func (u *undertaker) run() {
+	u.running.Lock()
+	defer u.running.Unlock()
+	p := u.vhost.NewPublisher("")
+	for !u.vhost.background.stopping() {
+		all := u.queue.TakeDead()
+		if len(all) == 0 {
+			return
+		}
+		var buried []queue.Receipt
+		var origin Origin
+		for _, dead := range all {
+			if dead.Message == nil || u.forward(p, dead.Message, dead.Cause, &origin) || !u.atLeastOnce {
+				buried = append(buried, dead.Receipt)
+			} else {
+				time.AfterFunc(retryDeadLettersAfter, func() { u.queue.Reject([]queue.Receipt{dead.Receipt}, dead.Cause) })
+			}
+		}
+		p.Submit(map[*queue.Queue][]queue.Receipt{u.queue: buried})
+		if p.Throttle() != nil {
+			return
+		}
+	}
+}
+
+// Reject stages the dead-lettering of a message that a transaction rejects, and
+// reports whether it then only has to be settled.
+func (p *Publisher) Reject(from *queue.Queue, receipt queue.Receipt) (staged bool, err error) {
+	u, forwards := from.Undertaker().(*undertaker)
+	if !forwards {
+		return true, nil
+	}
+	m, err := from.Copy(receipt)
+	return m == nil || u.forward(p, m, queue.Rejected, &Origin{}) || !u.atLeastOnce, err
+}
+
+// forward stages a dead letter, and reports false if it has nowhere to go.
+func (u *undertaker) forward(p *Publisher, m *message.Message, cause queue.Cause, origin *Origin) bool {
+	letter, cycle := u.letter(m, cause)
+	routed, looped := p.forward(letter, detour{avoid: cycle, ignoresLimits: u.atLeastOnce}, origin)
+	if looped {
+		u.vhost.logger.Warn("a dead letter was kept from a queue that it would circle back to", zap.String("queue", u.name))
+	}
+	return routed || looped
+}
+
+// letter returns m with its death recorded as RabbitMQ does, and the queues that
+// it has died in since it was last rejected. Going back to one of those would
+// be a cycle that no client is part of.
+func (u *undertaker) letter(m *message.Message, cause queue.Cause) (letter *message.Message, cycle []string) {
+	headers := m.Properties.Headers()
+	death := wire.Table{
+		"count": int64(1), "reason": string(cause), "queue": u.name, "time": wire.Timestamp(time.Now().Unix()),
+		"exchange": string(m.Exchange), "routing-keys": routingKeys(m),
+	}
+	properties := m.Properties
+	if properties.Has(wire.Expiration) {
+		death["original-expiration"] = string(properties.Get(wire.Expiration))
+		properties = properties.Replace(wire.Expiration, nil)
+	}
+	deaths := []any{death}
+	if earlier, _ := headers.Get("x-death"); m.DeadLettered {
+		for item := range earlier.Items() {
+			other, _ := item.Decode().(wire.Table)
+			if count, _ := other["count"].(int64); other["queue"] == u.name && other["reason"] == string(cause) {
+				other["count"], deaths[0] = count+1, other
+			} else {
+				deaths = append(deaths, other)
+			}
+		}
+	}
+	for _, item := range deaths {
+		each, _ := item.(wire.Table)
+		if each["reason"] == string(queue.Rejected) {
+			break
+		}
+		name, _ := each["queue"].(string)
+		cycle = append(cycle, name)
+	}
+
+	added := wire.Table{
+		"x-death": deaths, "x-last-death-reason": string(cause), "x-last-death-queue": u.name, "x-last-death-exchange": string(m.Exchange),
+	}
+	if !m.DeadLettered {
+		added["x-first-death-reason"], added["x-first-death-queue"], added["x-first-death-exchange"] = string(cause), u.name, string(m.Exchange)
+	}
+	letter = &message.Message{Exchange: []byte(u.exchange), RoutingKey: m.RoutingKey, Body: m.Body, DeadLettered: true}
+	replaced := make([]string, 0, len(added)+1)
+	for name := range added {
+		replaced = append(replaced, name)
+	}
+	if u.hasKey {
+		letter.RoutingKey, replaced = []byte(u.key), append(replaced, ccHeader)
+	}
+	letter.Properties = properties.AppendWithHeaders(nil, replaced, added.Encode())
+	return letter, cycle
+}
+
+func routingKeys(m *message.Message) []any {
+	keys := []any{string(m.RoutingKey)}
+	copies, _ := m.Properties.Headers().Get(ccHeader)
+	for item := range copies.Items() {
+		if key, isText := item.Text(); isText {
+			keys = append(keys, string(key))
+		}
+	}
+	return keys
+}

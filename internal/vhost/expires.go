@@ -1,0 +1,42 @@
+package vhost
+
+import "time"
+
+// A queue with x-expires is deleted once it has gone that long with no consumer,
+// declare or get. The time starts again at a restart.
+
+// noteUse needs no lock.
+func (q *queueNode) noteUse() {
+	if q.settings.expires > 0 {
+		q.lastUsed.Store(new(time.Now()))
+	}
+}
+
+// watchExpiry needs v.mu.
+func (v *VHost) watchExpiry(q *queueNode) {
+	if q.noteUse(); q.settings.expires > 0 {
+		q.expiry = time.AfterFunc(q.settings.expires, func() { v.background.spawn(func() { v.expire(q) }) })
+	}
+}
+
+func (v *VHost) expire(q *queueNode) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	switch left := q.settings.expires - time.Since(*q.lastUsed.Load()); {
+	case v.queues[q.name] != q:
+	case q.consumers > 0:
+		q.expiry.Reset(q.settings.expires)
+	case left > 0:
+		q.expiry.Reset(left)
+	default:
+		v.removeQueue(q)
+		v.define()
+	}
+}
+
+func (q *queueNode) close() {
+	if q.expiry != nil {
+		q.expiry.Stop()
+	}
+	q.holder.Close()
+}

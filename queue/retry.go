@@ -1,0 +1,142 @@
+package queue
+
+import (
+	"container/heap"
+
+	"github.com/sluicemq/sluice/store"
+)
+
+// Requeue puts messages that were handed out back in their original places. In
+// a queue with keys, each keeps its key busy. Failed says that the consumer
+// could not process them, and did not merely hand them back.
+func (q *Queue) Requeue(receipts []Receipt, failed bool, nowMillis uint64) {
+	q.answer(receipts, func(receipt Receipt) {
+		if l := q.laneOf(receipt); l == nil {
+			q.settle(receipt)
+		} else {
+			q.requeue(l, receipt, failed, nowMillis)
+		}
+	})
+	q.schedule()
+}
+
+func (q *Queue) requeue(l *lane, receipt Receipt, failed bool, nowMillis uint64) {
+	o, note := &q.options, store.Note{}
+	if o.MaxReturns.Set || o.ShowsReturns {
+		note.Returns = q.notes[receipt].Returns + 1
+		if o.MaxReturns.exceededBy(note.Returns) {
+			q.die(receipt, OverDelivered)
+			return
+		}
+		if b := &o.Backoff; (failed && b.AfterFailure) || (!failed && b.AfterReturn) {
+			note.DueMillis = nowMillis + min(b.MinMillis*min(note.Returns, b.MaxMillis/b.MinMillis+1), b.MaxMillis)
+		}
+		q.setNote(l, receipt, note)
+	}
+	q.takenBytes += int64(q.sizes[receipt])
+	if e := newEntry(receipt, true); note.DueMillis == 0 {
+		l.due.push(e)
+	} else {
+		q.backOff(e, note.DueMillis, nowMillis)
+	}
+}
+
+func (q *Queue) setNote(l *lane, receipt Receipt, note store.Note) {
+	if q.notes == nil {
+		q.notes = map[Receipt]store.Note{}
+	}
+	q.notes[receipt] = note
+	if l.notebook != nil && l.ledger.isDurable(receipt.offset()) {
+		l.notebook.SetNote(receipt.offset(), note)
+	}
+}
+
+func (q *Queue) forgetNote(l *lane, receipt Receipt) {
+	if _, noted := q.notes[receipt]; noted {
+		delete(q.notes, receipt)
+		if l.notebook != nil {
+			l.notebook.SetNote(receipt.offset(), store.Note{})
+		}
+	}
+}
+
+func (q *Queue) forgetNotesFrom(l *lane, offset uint64) {
+	for receipt := range q.notes {
+		if q.laneOf(receipt) == l && receipt.offset() >= offset {
+			q.forgetNote(l, receipt)
+		}
+	}
+}
+
+func (q *Queue) openNotebook(l *lane, hasBacklog bool) error {
+	l.notebook = l.log.NewBookmark(store.NotesBookmark, "")
+	if !hasBacklog {
+		return nil
+	}
+	contents, err := l.notebook.Load()
+	q.restoreNotes(l, contents.Notes)
+	return err
+}
+
+func (q *Queue) restoreNotes(l *lane, notes map[uint64]store.Note) {
+	for offset, note := range notes {
+		if q.notes == nil {
+			q.notes = map[Receipt]store.Note{}
+		}
+		q.notes[l.receipt(offset)] = note
+	}
+}
+
+// applyNote takes the candidate off the front if a restart has cut its back-off
+// short. It then holds its key again.
+func (q *Queue) applyNote(next *candidate) bool {
+	note := q.notes[next.Receipt]
+	if q.options.ShowsReturns {
+		next.Returns = note.Returns
+	}
+	if note.DueMillis <= next.NowMillis {
+		return false
+	}
+	if next.needsKey {
+		q.order.hold(next.Receipt, next.key)
+	}
+	q.backOff(q.holdBack(next), note.DueMillis, next.NowMillis)
+	return true
+}
+
+func (q *Queue) backOff(e entry, dueMillis, nowMillis uint64) {
+	heap.Push(&q.backingOff, backoff{dueMillis, e})
+	q.wakeAt(dueMillis, nowMillis)
+}
+
+func (q *Queue) endBackoffs(nowMillis uint64) {
+	for len(q.backingOff) > 0 {
+		first := q.backingOff[0]
+		if first.dueMillis > nowMillis {
+			q.wakeAt(first.dueMillis, nowMillis)
+			return
+		}
+		heap.Pop(&q.backingOff)
+		q.laneOf(first.entry.receipt()).due.push(first.entry)
+	}
+}
+
+type backoff struct {
+	dueMillis uint64
+	entry     entry
+}
+
+// backoffHeap implements heap.Interface, earliest first.
+type backoffHeap []backoff
+
+func (h *backoffHeap) Len() int           { return len(*h) }
+func (h *backoffHeap) Less(i, j int) bool { return (*h)[i].dueMillis < (*h)[j].dueMillis }
+func (h *backoffHeap) Swap(i, j int)      { (*h)[i], (*h)[j] = (*h)[j], (*h)[i] }
+func (h *backoffHeap) Push(item any)      { *h = append(*h, item.(backoff)) }
+
+func (h *backoffHeap) Pop() any {
+	if *h = (*h)[:len(*h)-1]; len(*h) == 0 {
+		*h = nil
+	}
+	return nil
+}
