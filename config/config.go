@@ -27,6 +27,10 @@ type Config struct {
 
 	// Heartbeat is the timeout proposed to clients, in whole seconds. Zero proposes none.
 	Heartbeat time.Duration
+	// ConsumerTimeout is how long a delivery from a queue may stay unacknowledged
+	// before its channel is closed, in whole seconds. Zero is no limit. The
+	// argument x-consumer-timeout overrides it.
+	ConsumerTimeout time.Duration
 	// MaxMessageSize is the largest body a client may publish.
 	MaxMessageSize ByteSize
 	// TransientMemory is the broker-wide budget for non-persistent messages.
@@ -64,6 +68,7 @@ func Default() Config {
 		LogLevel:        LogInfo,
 		LogFormat:       LogAuto,
 		Heartbeat:       60 * time.Second,
+		ConsumerTimeout: 30 * time.Minute,
 		MaxMessageSize:  messageSizeLimit,
 		TransientMemory: 32 * MiB,
 	}

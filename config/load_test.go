@@ -168,6 +168,7 @@ func TestBadValues(t *testing.T) {
 		"amqp-listen":      {"", "5672", "localhost", "localhost:", ":65536", "amqp://localhost:5672"},
 		"log-level":        {"", "verbose"},
 		"heartbeat":        {"", "-1", "65536", "1500ms", "NaN", "1 minute"},
+		"consumer-timeout": {"", "-1", "500ms", "8761h", "never"},
 		"max-message-size": {"", "0", "-1", "129 MiB", "1,5 MB", "1.5", "lots"},
 		"transient-memory": {"32", "1 MB", "9 EiB"},
 	} {
@@ -181,6 +182,14 @@ func TestBadValues(t *testing.T) {
 				requireError(t, err, "flag --"+name, "invalid "+name)
 			})
 		}
+	}
+}
+
+func TestConsumerTimeout(t *testing.T) {
+	for text, timeout := range map[string]time.Duration{"0": 0, "90": 90 * time.Second, "8760h": 8760 * time.Hour} {
+		want := config.Default()
+		want.ConsumerTimeout = timeout
+		requireLoads(t, want, "--consumer-timeout", text)
 	}
 }
 

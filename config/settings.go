@@ -10,6 +10,7 @@ const (
 	messageSizeLimit   = 128 * MiB
 	minTransientMemory = 1 * MiB
 	maxHeartbeat       = math.MaxUint16 * time.Second // connection.tune has 16 bits for it
+	maxConsumerTimeout = 365 * 24 * time.Hour
 )
 
 // A setting is one thing a user can choose. Its name is its flag and its key in
@@ -51,6 +52,11 @@ var settings = []setting{
 		name:  "heartbeat",
 		usage: "heartbeat `timeout` proposed to clients; 0 proposes none",
 		value: seconds(func(c *Config) *time.Duration { return &c.Heartbeat }, maxHeartbeat),
+	},
+	{
+		name:  "consumer-timeout",
+		usage: "`time` a delivery may stay unacknowledged before its channel is closed; 0 is no limit",
+		value: seconds(func(c *Config) *time.Duration { return &c.ConsumerTimeout }, maxConsumerTimeout),
 	},
 	{
 		name:  "max-message-size",
