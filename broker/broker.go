@@ -106,7 +106,8 @@ func (b *Broker) serveAMQP(cfg config.Config) error {
 	}
 	b.amqpAddr = listener.Addr()
 	server := amqp.Serve(listener, amqp.Options{
-		VHost: b.vhost, Heartbeat: cfg.Heartbeat, MaxMessageBytes: uint64(cfg.MaxMessageSize), Logger: b.logger,
+		VHost: b.vhost, Heartbeat: cfg.Heartbeat, AckTimeout: cfg.ConsumerTimeout,
+		MaxMessageBytes: uint64(cfg.MaxMessageSize), Logger: b.logger,
 	})
 	b.stops = append(b.stops, func() error {
 		b.vhost.BeginClose()

@@ -3,6 +3,7 @@ package queue_test
 import (
 	"bytes"
 	"encoding/binary"
+	"maps"
 	"slices"
 	"testing"
 
@@ -24,10 +25,12 @@ var (
 type modelMessage struct {
 	id         uint32
 	size       int
+	priority   int
+	returns    uint64
 	persistent bool
 	delivered  bool
 	held       bool          // by the consumer
-	offset     queue.Receipt // while held
+	receipt    queue.Receipt // while held
 }
 
 func (m *modelMessage) body() []byte {
@@ -35,12 +38,14 @@ func (m *modelMessage) body() []byte {
 }
 
 type machine struct {
-	fs    store.FS
-	store *store.Store
-	log   *store.Log
-	queue *queue.Queue
+	fs      store.FS
+	store   *store.Store
+	logs    []*store.Log
+	options queue.Options
+	queue   *queue.Queue
 
-	messages []*modelMessage
+	messages []*modelMessage        // in the order of delivery
+	dead     map[uint32]queue.Cause // since the last check
 	nextID   uint32
 }
 
@@ -51,15 +56,48 @@ func (m *machine) open(t *rapid.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if m.log == nil {
-		m.log = m.store.NewLog(store.PersistentLog)
-		m.store.Apply(store.Definition{Name: []byte("q"), Value: []byte("q")})
-	} else if m.log, err = m.store.OpenLog(m.log.ID(), store.PersistentLog); err != nil {
+	for level, log := range m.logs {
+		if log == nil {
+			m.logs[level] = m.store.NewLog(store.PersistentLog)
+			m.store.Apply(store.Definition{Name: []byte("q"), Value: []byte("q")})
+		} else if m.logs[level], err = m.store.OpenLog(log.ID(), store.PersistentLog); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if m.queue, err = queue.Own(m.logs, m.options); err != nil {
 		t.Fatal(err)
 	}
-	if m.queue, err = queue.Own([]*store.Log{m.log}, queue.Options{}); err != nil {
-		t.Fatal(err)
+}
+
+// Summon implements queue.Undertaker. The dead are collected by check.
+func (*machine) Summon() {}
+
+// check drops what is over the limits from the model, and compares the two.
+func (m *machine) check(t *rapid.T) {
+	waiting, bytes := m.waiting(), 0
+	for _, x := range waiting {
+		bytes += x.size
 	}
+	over := func(limit queue.Limit, value int) bool { return limit.Set && uint64(value) > limit.Value }
+	for ; over(m.options.MaxMessages, len(waiting)) || over(m.options.MaxBodyBytes, bytes); waiting = waiting[1:] {
+		m.dead[waiting[0].id], bytes = queue.Overflowed, bytes-waiting[0].size
+	}
+	m.messages = slices.DeleteFunc(m.messages, func(x *modelMessage) bool { return m.dead[x.id] != "" })
+	if got := m.queue.Len(); got != uint64(len(waiting)) {
+		t.Fatalf("length %d, want %d", got, len(waiting))
+	}
+
+	died := map[uint32]queue.Cause{}
+	for all := m.queue.TakeDead(); len(all) > 0; all = m.queue.TakeDead() {
+		for _, dead := range all {
+			died[binary.BigEndian.Uint32(dead.Message.Body)] = dead.Cause
+			m.queue.Settle([]queue.Receipt{dead.Receipt})
+		}
+	}
+	if !maps.Equal(died, m.dead) {
+		t.Fatalf("these died: %v, want %v", died, m.dead)
+	}
+	clear(m.dead)
 }
 
 func (m *machine) close(t *rapid.T) {
@@ -72,20 +110,22 @@ func (m *machine) close(t *rapid.T) {
 func (m *machine) publish(t *rapid.T) {
 	batch := m.store.NewBatch()
 	var ticket store.Ticket
+	priority := rapid.IntRange(0, len(m.logs)-1).Draw(t, "priority")
 	for range rapid.IntRange(1, 3).Draw(t, "runs") {
 		size := rapid.SampledFrom([]int{4, 4, 400, 30 << 10, 70 << 10}).Draw(t, "size")
 		durable := rapid.Bool().Draw(t, "persistent")
 		for range rapid.IntRange(1, min(700, (300<<10)/size)).Draw(t, "count") {
 			m.nextID++
-			next := &modelMessage{id: m.nextID, size: size, persistent: durable}
+			next := &modelMessage{id: m.nextID, size: size, priority: priority, persistent: durable}
 			published := message.Message{Properties: transient, Body: next.body()}
 			if durable {
 				published.Properties = persistent
 			}
-			batch.Add(&published, []*store.Log{m.log}, &ticket)
+			batch.Add(&published, m.logs[priority:priority+1], &ticket)
 			m.messages = append(m.messages, next)
 		}
 	}
+	slices.SortStableFunc(m.messages, func(a, b *modelMessage) int { return b.priority - a.priority })
 	batch.Submit()
 	if err := m.store.Wait(ticket); err != nil {
 		t.Fatal(err)
@@ -104,10 +144,10 @@ func (m *machine) get(t *rapid.T, count int, autoAck bool) {
 				return
 			}
 			want := waiting[i]
-			if !bytes.Equal(record.Body, want.body()) || record.Redelivered != want.delivered {
+			if !bytes.Equal(record.Body, want.body()) || record.Redelivered != want.delivered || record.Returns != want.returns {
 				t.Errorf("got message %x (redelivered %v), want %+v", record.Body[:4], record.Redelivered, want)
 			}
-			want.delivered, want.held, want.offset, gone[want] = true, true, record.Receipt, autoAck
+			want.delivered, want.held, want.receipt, gone[want] = true, true, record.Receipt, autoAck
 		})
 		if err != nil || found != (i < len(waiting)) {
 			t.Fatalf("get %d of %d waiting: found %v, error %v", i, len(waiting), found, err)
@@ -116,21 +156,31 @@ func (m *machine) get(t *rapid.T, count int, autoAck bool) {
 	m.messages = slices.DeleteFunc(m.messages, func(x *modelMessage) bool { return gone[x] })
 }
 
-// answer settles or requeues every so many of the held messages, newest first.
+// answer settles, rejects or requeues every so many of the held messages, newest first.
 func (m *machine) answer(t *rapid.T) {
-	requeue, stride := rapid.Bool().Draw(t, "requeue"), rapid.Uint32Range(1, 4).Draw(t, "stride")
-	var offsets []queue.Receipt
+	how, stride := rapid.SampledFrom([]string{"settle", "requeue", "requeue", "reject"}).Draw(t, "how"), rapid.Uint32Range(1, 4).Draw(t, "stride")
+	var receipts []queue.Receipt
 	m.messages = slices.DeleteFunc(m.messages, func(x *modelMessage) bool {
 		if !x.held || x.id%stride != 0 {
 			return false
 		}
-		offsets, x.held = append(offsets, x.offset), false
-		return !requeue
+		receipts, x.held = append(receipts, x.receipt), false
+		if how == "reject" {
+			m.dead[x.id] = queue.Rejected
+		} else if limit := m.options.MaxReturns; how == "requeue" && limit.Set {
+			if x.returns++; x.returns > limit.Value {
+				m.dead[x.id] = queue.OverDelivered
+			}
+		}
+		return how == "settle" || m.dead[x.id] != ""
 	})
-	if slices.Reverse(offsets); requeue {
-		m.queue.Requeue(offsets, false, 0)
-	} else {
-		m.queue.Settle(offsets)
+	switch slices.Reverse(receipts); how {
+	case "settle":
+		m.queue.Settle(receipts)
+	case "reject":
+		m.queue.Reject(receipts, queue.Rejected)
+	default:
+		m.queue.Requeue(receipts, false, 0)
 	}
 }
 
@@ -152,7 +202,12 @@ func (m *machine) restart(t *rapid.T) {
 
 func TestQueueBehavesLikeAList(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		m := &machine{fs: store.MemoryFS()}
+		m := &machine{fs: store.MemoryFS(), logs: make([]*store.Log, rapid.IntRange(1, 3).Draw(t, "levels")), dead: map[uint32]queue.Cause{}}
+		limit := func(name string, most uint64) queue.Limit {
+			return queue.Limit{Set: rapid.IntRange(0, 2).Draw(t, "no "+name) == 0, Value: rapid.Uint64Range(0, most).Draw(t, name)}
+		}
+		m.options = queue.Options{MaxMessages: limit("length", 2000), MaxBodyBytes: limit("bytes", 1<<20), MaxReturns: limit("returns", 2), Undertaker: m}
+		m.options.ShowsReturns = m.options.MaxReturns.Set
 		m.open(t)
 		defer m.close(t)
 		get := func(t *rapid.T) {
@@ -161,13 +216,10 @@ func TestQueueBehavesLikeAList(t *testing.T) {
 		t.Repeat(map[string]func(*rapid.T){
 			"publish": m.publish, "publish more": m.publish, "get": get, "get more": get,
 			"answer": m.answer, "answer more": m.answer, "purge": m.purge, "restart": m.restart,
-			"": func(t *rapid.T) {
-				if got, want := m.queue.Len(), len(m.waiting()); got != uint64(want) {
-					t.Fatalf("length %d, want %d", got, want)
-				}
-			},
+			"": m.check,
 		})
 		m.restart(t)
+		m.check(t)
 		m.get(t, len(m.messages)+1, true)
 	})
 }
