@@ -29,6 +29,7 @@ func TestGreeting(t *testing.T) {
 	for _, capability := range []string{
 		"publisher_confirms", "exchange_exchange_bindings", "basic.nack",
 		"consumer_cancel_notify", "authentication_failure_close", "per_consumer_qos",
+		"consumer_priorities", "direct_reply_to",
 	} {
 		wantEqual(t, capability, capabilities[capability], true)
 	}
@@ -160,4 +161,11 @@ func TestHeartbeats(t *testing.T) {
 	first, err := disabled.readFrame()
 	must(t, err)
 	wantEqual(t, "first frame with heartbeats off", first.Type, wire.FrameMethod)
+}
+
+func TestUpdateSecret(t *testing.T) {
+	t.Parallel()
+	c := connect(t)
+	must(t, c.conn.UpdateSecret(server.uri.Password, "renewed"))
+	c.roundTrip()
 }

@@ -163,8 +163,8 @@ func TestStreamPurge(t *testing.T) {
 
 func TestStreamKeepsTheMessage(t *testing.T) {
 	t.Parallel()
-	expiring := everyProperty()
-	expiring.Expiration = "0"
+	shortLived := everyProperty()
+	shortLived.Expiration = "0"
 	withHeaders := func(headers amqp.Table) amqp.Publishing {
 		return amqp.Publishing{DeliveryMode: amqp.Transient, Headers: headers}
 	}
@@ -174,7 +174,7 @@ func TestStreamKeepsTheMessage(t *testing.T) {
 		sluiceOnly string
 	}{
 		{"every property", everyProperty(), ""},
-		{"expiration has no effect", expiring, ""},
+		{"expiration has no effect", shortLived, ""},
 		{"the publisher's offset is replaced", withHeaders(amqp.Table{"a": "1", "x-stream-offset": "forged", "z": "2"}), ""},
 		{"no delivery mode", amqp.Publishing{}, "RabbitMQ sets it to 1"},
 		{"array and table headers", withHeaders(amqp.Table{"list": []any{"a", int32(1)}, "table": amqp.Table{"k": "v"}}), "RabbitMQ drops them"},

@@ -134,6 +134,23 @@ func (c *client) count(queue string) int {
 	return status.Messages
 }
 
+// eventually polls for a change that the protocol does not announce.
+func eventually(t *testing.T, what string, holds func() bool) {
+	t.Helper()
+	poll := time.NewTicker(2 * time.Millisecond)
+	defer poll.Stop()
+	for deadline := time.Now().Add(patience); !holds(); <-poll.C {
+		if time.Now().After(deadline) {
+			t.Fatalf("timed out waiting until %s", what)
+		}
+	}
+}
+
+func (c *client) awaitCount(queue string, want int) {
+	c.t.Helper()
+	eventually(c.t, fmt.Sprintf("%s holds %d", queue, want), func() bool { return c.count(queue) == want })
+}
+
 func (c *client) next(deliveries <-chan amqp.Delivery) amqp.Delivery {
 	c.t.Helper()
 	select {

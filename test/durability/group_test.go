@@ -2,7 +2,6 @@ package durability
 
 import (
 	"testing"
-	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 )
@@ -105,13 +104,7 @@ func TestMessagesAgeAcrossARestart(t *testing.T) {
 	must(t, c.confirmed("amq.fanout", "", numbered(0)))
 
 	c = m.restart()
-	poll := time.NewTicker(10 * time.Millisecond)
-	defer poll.Stop()
-	for deadline := time.Now().Add(patience); c.count("short") > 0; <-poll.C {
-		if time.Now().After(deadline) {
-			t.Fatal("the message never expired")
-		}
-	}
+	c.awaitCount("short", 0)
 	wantNumbers(t, c.look("long", true), 0)
 }
 

@@ -3,6 +3,7 @@ package durability
 import (
 	"math/rand/v2"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -110,6 +111,51 @@ func (fs syncHook) hook(name string, file vfs.File) vfs.File {
 
 func (f hookedFile) Sync() error     { return f.around(f.File.Sync) }
 func (f hookedFile) SyncData() error { return f.around(f.File.SyncData) }
+
+// powerCut is what a disk would have held, and how many commits had been answered.
+type powerCut struct {
+	disk      *vfs.MemFS
+	committed int
+}
+
+// cutRecorder copies a machine's disk before and after every sync.
+type cutRecorder struct {
+	machine *machine
+
+	mu        sync.Mutex // guards the rest
+	random    *rand.Rand
+	recording bool
+	committed int
+	cuts      []powerCut
+}
+
+// recordCuts must be called before the machine starts.
+func recordCuts(m *machine) *cutRecorder {
+	r := &cutRecorder{machine: m, random: newRandom(m.t)}
+	m.wrap = func(fs vfs.FS) vfs.FS {
+		return syncHook{fs, func(sync func() error) error {
+			r.cut(90)
+			defer r.cut(0)
+			return sync()
+		}}
+	}
+	return r
+}
+
+func (r *cutRecorder) cut(unsyncedPercent int) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.recording {
+		disk := r.machine.disk.CrashClone(vfs.CrashCloneCfg{UnsyncedDataPercent: unsyncedPercent, RNG: r.random})
+		r.cuts = append(r.cuts, powerCut{disk, r.committed})
+	}
+}
+
+func (r *cutRecorder) set(recording bool, committed int) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.recording, r.committed = recording, committed
+}
 
 func TestEachOkSurvivesAPowerCut(t *testing.T) {
 	m := newMachine(t)

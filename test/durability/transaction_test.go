@@ -6,10 +6,8 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
-	"sync"
 	"testing"
 
-	"github.com/cockroachdb/pebble/v2/vfs"
 	amqp "github.com/rabbitmq/amqp091-go"
 )
 
@@ -21,42 +19,12 @@ var transactions = []struct{ messages, bodyBytes int }{{1, 8}, {50, 8}, {1, 600 
 
 var transactionOutputs = map[string]amqp.Table{"classic": nil, "quorum": {"x-queue-type": "quorum"}, "left": streamType, "right": streamType}
 
-// powerCut is what a disk would have held, and how many commits had been answered.
-type powerCut struct {
-	disk      *vfs.MemFS
-	committed int
-}
-
 // checkEverySync runs transactions that each ack a message from a queue, a group
 // and a stream, and publish to queues and streams. It cuts the power before and
 // after every sync. The planted fault is a commit between the two halves.
 func checkEverySync(t *testing.T, splitInTwo bool) error {
-	var (
-		mu        sync.Mutex // guards these three, and random while recording
-		recording bool
-		committed int
-		cuts      []powerCut
-	)
-	m, random := newMachine(t), newRandom(t)
-	cut := func(unsyncedPercent int) {
-		mu.Lock()
-		defer mu.Unlock()
-		if recording {
-			cuts = append(cuts, powerCut{m.disk.CrashClone(vfs.CrashCloneCfg{UnsyncedDataPercent: unsyncedPercent, RNG: random}), committed})
-		}
-	}
-	set := func(record bool, commits int) {
-		mu.Lock()
-		defer mu.Unlock()
-		recording, committed = record, commits
-	}
-	m.wrap = func(fs vfs.FS) vfs.FS {
-		return syncHook{fs, func(sync func() error) error {
-			cut(90)
-			defer cut(0)
-			return sync()
-		}}
-	}
+	m := newMachine(t)
+	recorder := recordCuts(m)
 	url := m.start()
 	c := connect(t, url)
 	for name, arguments := range transactionOutputs {
@@ -74,7 +42,7 @@ func checkEverySync(t *testing.T, splitInTwo bool) error {
 	inputs := []<-chan amqp.Delivery{
 		tx.mustConsume("queue", "", 1, nil), tx.mustConsume("group", "", 1, nil), tx.mustConsume("stream", "stream-reader", 1, trackedFromFirst),
 	}
-	set(true, 0)
+	recorder.set(true, 0)
 	noise := rand.NewChaCha8([32]byte{})
 	for n, sizes := range transactions {
 		for _, input := range inputs {
@@ -91,12 +59,12 @@ func checkEverySync(t *testing.T, splitInTwo bool) error {
 			}
 		}
 		must(t, tx.TxCommit())
-		set(true, n+1)
-		cut(0)
+		recorder.set(true, n+1)
+		recorder.cut(0)
 	}
-	set(false, 0)
+	recorder.set(false, 0)
 
-	for _, cut := range cuts {
+	for _, cut := range recorder.cuts {
 		if err := cut.check(t); err != nil {
 			return err
 		}
