@@ -98,20 +98,22 @@ func TestBackOff(t *testing.T) {
 	t.Parallel()
 	sluiceOnly(t, noBackOff)
 	backOff := amqp.Table{retryType: "all", retryMin: soon}
-	runKinds(t, "grows until the delivery limit", everyKind, merged(backOff, amqp.Table{deliveryLimit: 3}), func(t *testing.T, s subject) {
-		s.put("a")
-		worker := s.consume(s.name)
-		held := worker.want("a")[0]
-		for count := 1; count <= 3; count++ {
-			start := time.Now()
+	for name, args := range map[string]amqp.Table{"a high maximum": {deliveryLimit: 3, retryMax: never}, "no maximum": {deliveryLimit: 3}} {
+		runKinds(t, "grows until the delivery limit/"+name, everyKind, merged(backOff, args), func(t *testing.T, s subject) {
+			s.put("a")
+			worker := s.consume(s.name)
+			held := worker.want("a")[0]
+			for count := 1; count <= 3; count++ {
+				start := time.Now()
+				must(t, held.Reject(true))
+				held = worker.want("a*")[0]
+				wantWaited(t, start, count*soon)
+				wantEqual[fieldValue](t, deliveryCount, held.Headers[deliveryCount], int64(count))
+			}
 			must(t, held.Reject(true))
-			held = worker.want("a*")[0]
-			wantWaited(t, start, count*soon)
-			wantEqual[fieldValue](t, deliveryCount, held.Headers[deliveryCount], int64(count))
-		}
-		must(t, held.Reject(true))
-		s.wantDead("delivery_limit", "a")
-	})
+			s.wantDead("delivery_limit", "a")
+		})
+	}
 	runKinds(t, "stops growing at the maximum", onlyClassic, amqp.Table{retryType: "all", retryMin: 25, retryMax: 25}, func(t *testing.T, s subject) {
 		s.put("a")
 		worker, start := s.consume(s.name), time.Now()
