@@ -2,6 +2,7 @@ package queue
 
 import (
 	"math/bits"
+	"slices"
 	"sync"
 
 	"github.com/sluicemq/sluice/store"
@@ -15,9 +16,12 @@ type bookmarkLedger struct {
 	bookmark   *store.Bookmark
 	storePages bool // if not, the bookmark's cursor stays at the lowest of them
 
-	pages   map[uint64]*pendingPage
-	recent  *pendingPage   // saves a map lookup per message; may be nil
-	changed []*pendingPage // since the last save
+	pages     map[uint64]*pendingPage
+	recent    *pendingPage   // saves a map lookup per message; may be nil
+	changed   []*pendingPage // since the last save
+	firstPage uint64         // none before it has an offset
+
+	skippedUpTo uint64 // the stream's head when messages were last skipped
 }
 
 type pendingPage struct {
@@ -58,9 +62,7 @@ func (l *bookmarkLedger) change(offset uint64) *pendingPage {
 	number, page := offset/store.PageOffsets, l.recent
 	if page == nil || page.number != number {
 		if page = l.pages[number]; page == nil {
-			page = pendingPagePool.Get().(*pendingPage)
-			*page = pendingPage{number: number}
-			l.pages[number] = page
+			page = l.addPage(number)
 		}
 		l.recent = page
 	}
@@ -70,16 +72,27 @@ func (l *bookmarkLedger) change(offset uint64) *pendingPage {
 	return page
 }
 
-func (l *bookmarkLedger) lowest(cursor uint64) uint64 {
-	for number, page := range l.pages {
-		for i := 0; i < len(page.bits) && number*store.PageOffsets < cursor; i++ {
-			if word := page.bits[i]; word != 0 {
-				cursor = min(cursor, number*store.PageOffsets+uint64(64*i+bits.TrailingZeros64(word)))
-				break
-			}
-		}
+func (l *bookmarkLedger) addPage(number uint64) *pendingPage {
+	if len(l.pages) == 0 || number < l.firstPage {
+		l.firstPage = number
 	}
-	return cursor
+	page := pendingPagePool.Get().(*pendingPage)
+	*page = pendingPage{number: number}
+	l.pages[number] = page
+	return page
+}
+
+// lowest expects no empty pages, as after a save.
+func (l *bookmarkLedger) lowest(cursor uint64) uint64 {
+	if len(l.pages) == 0 {
+		return cursor
+	}
+	for l.pages[l.firstPage] == nil {
+		l.firstPage++
+	}
+	page := &l.pages[l.firstPage].bits
+	word := slices.IndexFunc(page[:], func(word uint64) bool { return word != 0 })
+	return l.firstPage*store.PageOffsets + uint64(64*word+bits.TrailingZeros64(page[word]))
 }
 
 func (l *bookmarkLedger) unsaved(cursor, skipped uint64) store.Change {
@@ -96,9 +109,11 @@ func (l *bookmarkLedger) unsaved(cursor, skipped uint64) store.Change {
 		}
 	}
 	l.changed, l.recent = l.changed[:0], nil
-	if !l.storePages && len(l.pages) > 0 {
-		// Whoever resumes there meets the gap again, and counts it then.
-		cursor, skipped = l.lowest(cursor), 0
+	if !l.storePages {
+		// Whoever resumes before a gap meets it again, and counts it then.
+		if cursor = l.lowest(cursor); cursor < l.skippedUpTo {
+			skipped = 0
+		}
 	}
 	place := &l.bookmark.Place
 	if !pagesChanged && place.Cursor == cursor && place.Skipped == skipped {

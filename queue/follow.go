@@ -1,6 +1,7 @@
 package queue
 
 import (
+	"errors"
 	"maps"
 	"slices"
 
@@ -33,8 +34,8 @@ func FollowAsGroup(log *store.Log, bookmark *store.Bookmark, contents store.Cont
 	l.mark = newDeliveredMark(q, log, bookmark.Place.DeliveredMark, ledger.setDeliveredMark)
 	q.restoreNotes(l, contents.Notes)
 	for _, number := range slices.Sorted(maps.Keys(contents.Pages)) {
-		page := &pendingPage{number: number, bits: contents.Pages[number], stored: true}
-		ledger.pages[number] = page
+		page := ledger.addPage(number)
+		page.bits, page.stored = contents.Pages[number], true
 		for i := range uint64(store.PageOffsets) {
 			if page.bits.Has(i) {
 				l.due.push(newEntry(l.receipt(number*store.PageOffsets+i), false))
@@ -44,11 +45,30 @@ func FollowAsGroup(log *store.Log, bookmark *store.Bookmark, contents store.Cont
 	return q
 }
 
-// Disown stops a follower from touching its bookmark. It goes on reading.
-func (q *Queue) Disown() {
+// Disown stops a follower from touching its bookmark. It goes on reading. If the
+// bookmark has another owner now, it can commit no more transactions.
+func (q *Queue) Disown(takenOver bool) {
+	q.committing.Lock()
+	defer q.committing.Unlock()
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	q.lanes[0].ledger = noLedger{}
+	q.lanes[0].ledger, q.takenOver = noLedger{}, takenOver
+}
+
+// ErrTakenOver says that settling would not move the position that was read from.
+var ErrTakenOver = errors.New("a newer consumer with the same tag has taken over the stored position")
+
+// KeepOwnership runs commit while none of the queues can be disowned.
+func KeepOwnership(settlements map[*Queue][]Receipt, commit func()) error {
+	for _, q := range inLockOrder(settlements) {
+		q.committing.RLock()
+		defer q.committing.RUnlock()
+		if q.takenOver {
+			return ErrTakenOver
+		}
+	}
+	commit()
+	return nil
 }
 
 // Lowest returns the lowest offset that a follower with a bookmark has not
@@ -77,7 +97,7 @@ func (q *Queue) MoveTo(offset uint64) store.Ticket {
 	}
 	q.takeWaiting()
 	q.forgetNotesFrom(l, 0)
-	l.tag, q.skipped = (l.tag+firstTag)&maxReceipt, 0
+	l.tag, q.skipped, q.reporting, ledger.skippedUpTo = (l.tag+firstTag)&maxReceipt, 0, nil, 0
 	if l.mark != nil {
 		l.mark.beforeRestart = 0
 	}
@@ -101,6 +121,12 @@ func (q *Queue) applyRetention() {
 func (q *Queue) skipDropped() {
 	l := q.lanes[0]
 	head, missed := l.log.Head(), uint64(0)
+	if q.order != nil {
+		for _, e := range q.order.unparkBefore(head) {
+			q.settle(e.receipt())
+			missed++
+		}
+	}
 	for ; len(l.due) > 0 && l.due[0].receipt().offset() < head; missed++ {
 		receipt := l.due[0].receipt()
 		l.due.pop()
@@ -112,6 +138,9 @@ func (q *Queue) skipDropped() {
 		l.cursor, l.passed.Messages = head, head
 	}
 	if missed > 0 {
+		if ledger, stored := l.ledger.(*bookmarkLedger); stored {
+			ledger.skippedUpTo = head
+		}
 		q.skipped += missed
 		q.options.OnSkip(missed)
 	}

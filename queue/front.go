@@ -119,6 +119,15 @@ func (q *Queue) peekFresh(l *lane, next *candidate) (err error) {
 	}
 	next.Record, next.reader, next.Redelivered, l.asleep = nil, l.fresh, false, false
 	if next.purpose != sweeping && q.holdsEnoughBack() {
+		if q.follows {
+			// Retention may make room, as the stream grows.
+			_ = l.log.Retain() // a log that cannot be read has raised the store's alarm
+			if q.skipDropped(); q.holdsEnoughBack() {
+				l.fresh.WakeAfter(l.log.End())
+			} else {
+				q.schedule()
+			}
+		}
 		return nil
 	}
 	for ; next.stepsLeft > 0; next.stepsLeft-- {
@@ -181,7 +190,12 @@ func (q *Queue) take(next *candidate, settled bool) {
 		q.sizes[next.Receipt] = next.BodySize
 	}
 	q.remove(next)
-	q.skipped = 0
+	if q.skipped > 0 {
+		if q.reporting == nil {
+			q.reporting = map[Receipt]uint64{}
+		}
+		q.reporting[next.Receipt], q.skipped = q.skipped, 0
+	}
 	if settled {
 		q.settle(next.Receipt)
 	} else if next.needsKey {

@@ -2,6 +2,7 @@ package queue
 
 import (
 	"hash/maphash"
+	"math"
 
 	"github.com/sluicemq/sluice/internal/message"
 )
@@ -20,6 +21,7 @@ type keyOrder struct {
 	busy    map[uint64][]entry // the messages parked behind each busy key, in order
 	holders map[Receipt]uint64 // the message that makes each key busy: out, or due
 	parked  int
+	lowest  uint64 // no parked message has a lower offset
 }
 
 func newKeyOrder() *keyOrder {
@@ -41,6 +43,9 @@ func (q *Queue) parkIfBusy(next *candidate) bool {
 	next.key = maphash.Bytes(o.seed, key)
 	line, busy := o.busy[next.key]
 	if next.needsKey = !busy; busy {
+		if o.parked == 0 || next.Offset < o.lowest {
+			o.lowest = next.Offset
+		}
 		o.busy[next.key] = append(line, q.holdBack(next))
 		o.parked++
 	}
@@ -73,4 +78,22 @@ func (o *keyOrder) unparkAll() (all []entry) {
 	}
 	o.parked = 0
 	return all
+}
+
+// unparkBefore removes the parked messages below an offset.
+func (o *keyOrder) unparkBefore(offset uint64) (gone []entry) {
+	if o.parked == 0 || o.lowest >= offset {
+		return nil
+	}
+	o.lowest = math.MaxUint64
+	for key, line := range o.busy {
+		for ; len(line) > 0 && line[0].receipt().offset() < offset; o.busy[key] = line {
+			gone, line = append(gone, line[0]), line[1:]
+		}
+		if len(line) > 0 {
+			o.lowest = min(o.lowest, line[0].receipt().offset())
+		}
+	}
+	o.parked -= len(gone)
+	return gone
 }

@@ -27,6 +27,9 @@ type Queue struct {
 	sweeps    atomic.Bool // messages can die at the front, so it is watched without consumers
 	wake, run func()      // method values, made once
 
+	committing sync.RWMutex // guards takenOver, and is taken before mu
+	takenOver  bool
+
 	// mu guards the rest. It is held while a Sink is offered a message and while
 	// the log is read, so the committer never takes it.
 	mu     sync.Mutex
@@ -37,9 +40,10 @@ type Queue struct {
 	order      *keyOrder              // nil without Options.OrderBy
 	notes      map[Receipt]store.Note // of the returned messages, if they are counted
 	backingOff backoffHeap
-	dying      []death // waiting for the undertaker
-	buried     uint64  // from the front, ever
-	skipped    uint64  // for the next delivery to report
+	dying      []death            // waiting for the undertaker
+	reporting  map[Receipt]uint64 // skips told in deliveries that may yet come back
+	buried     uint64             // from the front, ever
+	skipped    uint64             // for the next delivery to report
 
 	takenBytes int64           // in the bodies that are due, parked or backing off
 	sizes      map[Receipt]int // of the bodies with consumers; nil without MaxBodyBytes

@@ -34,6 +34,8 @@ func (q *Queue) requeue(l *lane, receipt Receipt, failed bool, nowMillis uint64)
 		q.setNote(l, receipt, note)
 	}
 	q.takenBytes += int64(q.sizes[receipt])
+	q.skipped += q.reporting[receipt]
+	delete(q.reporting, receipt)
 	if e := newEntry(receipt, true); note.DueMillis == 0 {
 		l.due.push(e)
 	} else {

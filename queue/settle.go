@@ -34,7 +34,7 @@ func (q *Queue) answerLocked(receipts []Receipt, each func(Receipt)) {
 // one commit, and returns that commit's ticket.
 func SettleWith(batch *store.Batch, settlements map[*Queue][]Receipt) store.Ticket {
 	// The locks are kept until then, or another save could store a settlement first.
-	for _, q := range slices.SortedFunc(maps.Keys(settlements), func(a, b *Queue) int { return cmp.Compare(a.serial, b.serial) }) {
+	for _, q := range inLockOrder(settlements) {
 		q.mu.Lock()
 		defer q.mu.Unlock()
 		if q.closed {
@@ -51,12 +51,19 @@ func SettleWith(batch *store.Batch, settlements map[*Queue][]Receipt) store.Tick
 	return batch.Submit()
 }
 
+func inLockOrder(settlements map[*Queue][]Receipt) []*Queue {
+	return slices.SortedFunc(maps.Keys(settlements), func(a, b *Queue) int { return cmp.Compare(a.serial, b.serial) })
+}
+
 func (q *Queue) settle(receipt Receipt) {
 	if l := q.laneOf(receipt); l != nil {
 		if len(q.notes) > 0 {
 			q.forgetNote(l, receipt)
 		}
 		l.ledger.settle(receipt.offset())
+	}
+	if len(q.reporting) > 0 {
+		delete(q.reporting, receipt)
 	}
 	if q.sizes != nil {
 		delete(q.sizes, receipt)
@@ -67,7 +74,11 @@ func (q *Queue) settle(receipt Receipt) {
 }
 
 func (q *Queue) unsaved(l *lane) store.Change {
-	change := l.ledger.unsaved(l.cursor, q.skipped)
+	skipped := q.skipped
+	for _, told := range q.reporting {
+		skipped += told
+	}
+	change := l.ledger.unsaved(l.cursor, skipped)
 	switch {
 	case l.notebook == nil || !l.notebook.HasUnsavedNotes():
 		return change

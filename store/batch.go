@@ -39,6 +39,7 @@ type staging struct {
 	operations []operation
 	logs       []*Log
 	weight     int // bytes that submitting will copy or pin
+	shared     int // how many of those are in shared bodies
 	changes    []Change
 
 	touched []*Log
@@ -85,7 +86,7 @@ func (b *Batch) Add(m *message.Message, logs []*Log, ticket *Ticket) int {
 	if shared == nil {
 		st.records = append(st.records, m.Body...)
 	}
-	st.logs = append(st.logs, logs...)
+	st.logs, st.shared = append(st.logs, logs...), st.shared+len(shared)
 	st.weight += (len(st.records)-start+operationBytes)*len(logs) + len(shared)
 	st.operations = append(st.operations, operation{
 		headEnd: headEnd, bodyEnd: len(st.records), logsEnd: len(st.logs),
@@ -118,6 +119,14 @@ func (b *Batch) Bytes() int {
 		return 0
 	}
 	return b.staged.weight
+}
+
+// SharedBytes returns how many of Bytes are in bodies that are never copied.
+func (b *Batch) SharedBytes() int {
+	if b.staged == nil {
+		return 0
+	}
+	return b.staged.shared
 }
 
 // Discard empties the batch.

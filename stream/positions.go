@@ -38,7 +38,7 @@ func (s *Stream) addPosition(name string, offset uint64) *position {
 
 func (p *position) handOver(log *store.Log, options queue.Options) *queue.Queue {
 	if p.owner != nil {
-		p.owner.Disown()
+		p.owner.Disown(true)
 	}
 	p.owner = queue.FollowPosition(log, p.bookmark, options)
 	return p.owner
@@ -89,7 +89,7 @@ func (s *Stream) DeletePosition(name string) (store.Ticket, error) {
 		return 0, ErrNoPosition
 	}
 	if p.owner != nil {
-		p.owner.Disown()
+		p.owner.Disown(false)
 	}
 	delete(s.positions, name)
 	return s.log.Store().Apply(p.bookmark.Drop()), nil

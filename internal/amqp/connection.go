@@ -220,7 +220,8 @@ func (c *connection) flush() error {
 	if len(c.published) == 0 {
 		c.submitSettlements()
 	} else {
-		c.submitWithSettlements(c.publisher)
+		c.publisher.Submit(c.acknowledged())
+		c.finishSettlements()
 		c.confirmPublished()
 	}
 	return c.publisher.Throttle()

@@ -3,10 +3,8 @@ package amqp
 import (
 	"time"
 
-	"github.com/sluicemq/sluice/internal/vhost"
 	"github.com/sluicemq/sluice/internal/wire"
 	"github.com/sluicemq/sluice/queue"
-	"github.com/sluicemq/sluice/store"
 )
 
 // maxKeptReceipts bounds the scratch memory that a consumer keeps between reads.
@@ -89,9 +87,9 @@ func (c *connection) submitSettlements() {
 	c.finishSettlements()
 }
 
-// submitWithSettlements puts a publisher's messages and the acknowledgements in
-// one commit, and returns its ticket.
-func (c *connection) submitWithSettlements(publisher *vhost.Publisher) store.Ticket {
+// acknowledged returns the acks since the last flush by queue, for a publisher to
+// put in the same commit as its messages.
+func (c *connection) acknowledged() map[*queue.Queue][]queue.Receipt {
 	for _, consumer := range c.settling {
 		if c.settlements == nil {
 			c.settlements = map[*queue.Queue][]queue.Receipt{}
@@ -102,10 +100,7 @@ func (c *connection) submitWithSettlements(publisher *vhost.Publisher) store.Tic
 			c.settlements[consumer.queue] = consumer.answers[acked]
 		}
 	}
-	ticket := publisher.Submit(c.settlements)
-	clear(c.settlements)
-	c.finishSettlements()
-	return ticket
+	return c.settlements
 }
 
 // finishSettlements frees prefetch room only after the requeues are in place, so
@@ -121,10 +116,17 @@ func (c *connection) finishSettlements() {
 			}
 		}
 	}
-	for i, consumer := range c.settling {
+	for _, consumer := range c.settling {
 		if consumer.subscription != nil {
 			consumer.makeRoom(consumer.answered)
 		}
+	}
+	c.forgetAnswers()
+}
+
+func (c *connection) forgetAnswers() {
+	clear(c.settlements)
+	for i, consumer := range c.settling {
 		for v, receipts := range consumer.answers {
 			consumer.answers[v] = reusable(receipts)
 		}

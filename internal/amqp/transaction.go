@@ -29,7 +29,7 @@ type answer struct {
 
 var (
 	errNotTransactional    = wire.Errorf(wire.PreconditionFailed, "channel is not transactional")
-	errTransactionTooLarge = wire.Errorf(wire.PreconditionFailed, "transaction too large: a connection's open transactions may hold %d MiB", maxTransactionBytes>>20)
+	errTransactionTooLarge = wire.Errorf(wire.PreconditionFailed, "transaction too large: a connection's open transactions may hold %d MiB in large bodies, or a quarter of that in small messages", maxTransactionBytes>>20)
 )
 
 func (ch *channel) selectTransactions() error {
@@ -46,12 +46,12 @@ func (ch *channel) selectTransactions() error {
 
 func (ch *channel) publishInTransaction(m *message.Message, mandatory bool) error {
 	tx, c := ch.tx, ch.conn
-	before := tx.publisher.Bytes()
+	before := tx.publisher.Cost()
 	routed, err := tx.publisher.Publish(m, &ch.origin)
 	if err != nil {
 		return err
 	}
-	added := tx.publisher.Bytes() - before
+	added := tx.publisher.Cost() - before
 	if mandatory && !routed {
 		tx.returns = append(tx.returns, m.Clone())
 		added = returnOverheadBytes + len(m.Exchange) + len(m.RoutingKey) + len(m.Properties) + len(m.Body)
@@ -82,7 +82,13 @@ func (ch *channel) commit() error {
 	for _, a := range tx.answers {
 		c.noteAnswer(&a.delivery, a.verdict)
 	}
-	ch.origin.Ticket = max(c.submitWithSettlements(tx.publisher), ch.origin.Ticket)
+	ticket, err := tx.publisher.Commit(c.acknowledged())
+	if err != nil {
+		c.forgetAnswers()
+		return err
+	}
+	ch.origin.Ticket = max(ticket, ch.origin.Ticket)
+	c.finishSettlements()
 	ch.endTransaction()
 	if len(ch.origin.Refused) > 0 {
 		c.ticket = max(c.ticket, ch.origin.Ticket)
@@ -106,7 +112,7 @@ func (ch *channel) stageRejections() error {
 		if err != nil {
 			return err
 		}
-		if ch.conn.transactionBytes-tx.bytes+tx.publisher.Bytes() > maxTransactionBytes {
+		if ch.conn.transactionBytes-tx.bytes+tx.publisher.Cost() > maxTransactionBytes {
 			return errTransactionTooLarge
 		}
 		if staged {

@@ -105,6 +105,9 @@ func (pass *admissionPass) visit(a *admission, at int) outcome {
 	}
 	if s.outcome = pass.stopAtGate(a, s.gate); s.outcome == nowhere {
 		for _, q := range s.queues {
+			if q.closed.Load() {
+				continue
+			}
 			log := q.logFor(a.priority)
 			pass.accepted, s.outcome = append(pass.accepted, log), max(s.outcome, keptOn(log.Keeps(a.persistent)))
 		}
@@ -135,7 +138,7 @@ func (pass *admissionPass) isDuplicate(w *window, c *claim) bool {
 // stopAtGate returns nowhere if the message goes on.
 func (pass *admissionPass) stopAtGate(a *admission, gate *node) outcome {
 	switch {
-	case gate == nil:
+	case gate == nil || (gate.queue != nil && gate.queue.closed.Load()):
 	case gate.exchange != nil && gate.exchange.delayer != nil && a.delayMillis > 0:
 		d, dueMillis := gate.exchange.delayer, pass.nowMillis+a.delayMillis
 		pass.batch.Include(d.timeline.Hold(a.message, dueMillis))

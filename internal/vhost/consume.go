@@ -39,6 +39,9 @@ func (v *VHost) Consume(owner *Owner, spec ConsumerSpec, sink queue.Sink) (*Cons
 	if spec.Queue == ReplyQueue {
 		return v.consumeReplies(owner, spec, sink)
 	}
+	if err := refuse(spec.Arguments, "a queue or a group takes it when it is declared", orderArgument); err != nil {
+		return nil, v.invalidArgument(kindQueue, spec.Queue, err)
+	}
 	q, _, err := v.lookUpQueue(owner, spec.Queue)
 	if err != nil {
 		return nil, err

@@ -35,7 +35,7 @@ func (v *VHost) expire(q *queueNode) {
 }
 
 func (q *queueNode) close() {
-	if q.expiry != nil {
+	if q.closed.Store(true); q.expiry != nil {
 		q.expiry.Stop()
 	}
 	q.holder.Close()

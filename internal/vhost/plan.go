@@ -107,7 +107,7 @@ func (p *Publisher) deferAdmission(m, published *message.Message, origin *Origin
 }
 
 // admissionBytes is roughly what each stage of an admission costs.
-const admissionBytes = 96
+const admissionBytes = 128
 
 func (r *route) startsWithDelay() bool {
 	if len(r.plan[0].queues) > 0 || len(r.plan[0].next) != 1 {

@@ -147,18 +147,36 @@ func (p *Publisher) takeOtherKeys(m *message.Message) (*message.Message, error) 
 // Submit commits the staged messages together with the settlements, if any. It
 // returns the ticket that covers them, and does not wait.
 func (p *Publisher) Submit(settlements map[*queue.Queue][]queue.Receipt) store.Ticket {
+	return p.forwardOverflow(p.submit(settlements))
+}
+
+// Commit is Submit for a transaction. It does nothing, and fails, if a settlement
+// would not be stored.
+func (p *Publisher) Commit(settlements map[*queue.Queue][]queue.Receipt) (store.Ticket, error) {
+	var ticket store.Ticket
+	var overflow []overflowed
+	if err := queue.KeepOwnership(settlements, func() { ticket, overflow = p.submit(settlements) }); err != nil {
+		return 0, wire.Errorf(wire.PreconditionFailed, "the transaction is rolled back: %v", err)
+	}
+	return p.forwardOverflow(ticket, overflow), nil
+}
+
+func (p *Publisher) submit(settlements map[*queue.Queue][]queue.Receipt) (store.Ticket, []overflowed) {
 	submit := p.batch.Submit
 	if len(settlements) > 0 {
 		submit = func() store.Ticket { return queue.SettleWith(p.batch, settlements) }
 	}
 	if len(p.admissions) == 0 {
-		return submit()
+		return submit(), nil
 	}
-	ticket, overflow := p.admit(submit)
+	return p.admit(submit)
+}
+
+// forwardOverflow ends, because each round adds a queue to the letters' cycle.
+func (p *Publisher) forwardOverflow(ticket store.Ticket, overflow []overflowed) store.Ticket {
 	if len(overflow) == 0 {
 		return ticket
 	}
-	// Each round adds a queue to the letters' cycle, so this ends.
 	for _, refused := range overflow {
 		refused.queue.undertaker.forward(p, refused.message, queue.Overflowed, &Origin{})
 	}
@@ -173,6 +191,10 @@ func (p *Publisher) Discard() {
 
 // Bytes returns roughly how much memory the staged messages take.
 func (p *Publisher) Bytes() int { return p.batch.Bytes() + p.heldBytes }
+
+// Cost is Bytes with all but large bodies counted four times. They are copied
+// that often on the way to the disk, and hold up other commits meanwhile.
+func (p *Publisher) Cost() int { return 4*p.Bytes() - 3*p.batch.SharedBytes() }
 
 // Full reports whether it is time to Submit.
 func (p *Publisher) Full() bool { return p.Bytes() >= store.FullBatchBytes }

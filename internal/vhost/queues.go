@@ -60,6 +60,7 @@ type queueNode struct {
 	consumers         int
 	exclusiveConsumer bool
 
+	closed   atomic.Bool
 	expiry   *time.Timer // nil without x-expires
 	lastUsed atomic.Pointer[time.Time]
 }

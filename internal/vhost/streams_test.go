@@ -248,3 +248,68 @@ func TestOvertakingIsLoggedCountedAndReportedAfterACrash(t *testing.T) {
 	}
 	h.read("late", "").want(15, 0)
 }
+
+func TestSkipsAreReportedUntilTheirDeliveryIsSettled(t *testing.T) {
+	h := newHost(t, wire.Table{"x-max-length": int64(10)})
+	r := h.read("events", "named")
+	h.publish(10)
+	var held []queue.Receipt
+	for offset := range uint64(10) {
+		held = append(held, r.want(offset, 0)...)
+	}
+	h.Cancel(r.Consumer)
+	r.Queue().Requeue(held, true, 0)
+	h.publish(5)
+	h.wantPositions(stream.PositionStatus{Name: "named", Offset: 5, Lag: 10})
+
+	r = h.read("events", "named")
+	r.Queue().Requeue(r.want(5, 5), true, 0)
+	r.want(5, 5)
+	r = h.read("events", "named")
+	r.Queue().Settle(r.want(5, 5))
+	h.read("events", "named").want(6, 0)
+}
+
+func TestRetentionDropsMessagesThatWaitForTheirKey(t *testing.T) {
+	h := newHost(t, wire.Table{"x-max-length": int64(10)})
+	h.declare("workers", wire.Table{"x-source-stream": "events", "x-order-by": "routing-key"})
+	h.publish(10)
+	r := h.read("workers", "")
+	held := r.want(0, 0)
+	if found, err := h.Get(nil, "workers", false, nil); found || err != nil {
+		t.Fatalf("the key went to a second worker: %v", err)
+	}
+	h.publish(6)
+	h.wantGroups(vhost.GroupStatus{Name: "workers", Offset: 6, Lag: 10, Consumers: 1})
+	r.Queue().Settle(held)
+	r.want(6, 5)
+}
+
+func TestCommitOnAPositionThatWasTakenOverIsRefused(t *testing.T) {
+	h := newHost(t, wire.Table{})
+	older := h.read("events", "named")
+	h.publish(1)
+	settlements := map[*queue.Queue][]queue.Receipt{older.Queue(): older.want(0, 0)}
+	h.read("events", "named").want(0, 0)
+	_, err := h.NewPublisher("guest").Commit(settlements)
+	h.wantCode(err, wire.PreconditionFailed)
+}
+
+func TestKeyOfAMessageWhoseQueueHasGoneIsNotRemembered(t *testing.T) {
+	h := newHost(t, wire.Table{})
+	h.must(h.DeclareExchange(vhost.ExchangeSpec{Name: "once", Type: "fanout", Arguments: wire.Table{"x-message-deduplication": true}}))
+	keyed := wire.Properties{0, 0}.AppendWithHeaders(nil, nil, wire.Table{"x-deduplication-header": "key"}.Encode())
+	p := h.NewPublisher("guest")
+	for _, deleted := range []bool{true, false} {
+		h.declare("q", nil)
+		h.must(h.Bind(nil, vhost.BindingSpec{Source: "once", Destination: "q"}))
+		_, err := p.Publish(&message.Message{Exchange: []byte("once"), Properties: keyed}, &vhost.Origin{})
+		if h.must(err); deleted {
+			_, err = h.DeleteQueue(nil, "q", false, false)
+		}
+		h.must(errors.Join(err, h.Store().Wait(p.Submit(nil))))
+	}
+	if status, err := h.InspectQueue(nil, "q"); err != nil || status.Messages != 1 {
+		t.Errorf("the queue holds %d messages, want 1: %v", status.Messages, err)
+	}
+}

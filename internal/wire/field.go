@@ -204,7 +204,7 @@ func (f Field) AsText() []byte {
 		return strconv.AppendInt(nil, n, 10)
 	}
 	if x, ok := f.Float(); ok {
-		return strconv.AppendFloat(nil, x, 'g', -1, 8*len(f.Data))
+		return strconv.AppendFloat(nil, x, 'f', -1, 8*len(f.Data))
 	}
 	if f.Type == 't' {
 		return strconv.AppendBool(nil, f.Data[0] != 0)
