@@ -21,6 +21,8 @@ const (
 	maxPriorityArgument  = "x-max-priority"
 	singleActiveArgument = "x-single-active-consumer"
 	ackTimeoutArgument   = "x-consumer-timeout"
+	queueModeArgument    = "x-queue-mode"
+	queueVersionArgument = "x-queue-version"
 	priorityArgument     = "x-priority"
 
 	deadLetterExchangeArgument = "x-dead-letter-exchange"
@@ -41,7 +43,7 @@ var (
 	// inertArguments tune how RabbitMQ stores or places each type of queue. They
 	// change nothing that a client can see, but it compares them on a redeclare.
 	inertArguments = map[string][]string{
-		classicType: {"x-queue-mode", "x-queue-version", "x-queue-leader-locator"},
+		classicType: {queueModeArgument, queueVersionArgument, "x-queue-leader-locator"},
 		quorumType:  {"x-max-in-memory-length", "x-max-in-memory-bytes", "x-quorum-initial-group-size", "x-queue-leader-locator"},
 		streamType:  {"x-stream-max-segment-size-bytes", "x-initial-cluster-size", "x-queue-leader-locator"},
 	}

@@ -72,7 +72,7 @@ func (p *Publisher) Reject(from *queue.Queue, receipt queue.Receipt) (staged boo
 // forward stages a dead letter, and reports false if it has nowhere to go.
 func (u *undertaker) forward(p *Publisher, m *message.Message, cause queue.Cause, origin *Origin) bool {
 	letter, cycle := u.letter(m, cause)
-	routed, looped := p.forward(letter, detour{avoid: cycle, ignoresLimits: u.atLeastOnce}, origin)
+	routed, looped := p.forward(letter, detour{avoid: cycle, ignoresCopies: u.hasKey, ignoresLimits: u.atLeastOnce}, origin)
 	if looped {
 		u.vhost.logger.Warn("a dead letter was kept from a queue that it would circle back to", zap.String("queue", u.name))
 	}
@@ -120,12 +120,12 @@ func (u *undertaker) letter(m *message.Message, cause queue.Cause) (letter *mess
 		added["x-first-death-reason"], added["x-first-death-queue"], added["x-first-death-exchange"] = string(cause), u.name, string(m.Exchange)
 	}
 	letter = &message.Message{Exchange: []byte(u.exchange), RoutingKey: m.RoutingKey, Body: m.Body, DeadLettered: true}
-	replaced := make([]string, 0, len(added)+1)
+	replaced := make([]string, 0, len(added))
 	for name := range added {
 		replaced = append(replaced, name)
 	}
 	if u.hasKey {
-		letter.RoutingKey, replaced = []byte(u.key), append(replaced, ccHeader)
+		letter.RoutingKey = []byte(u.key)
 	}
 	letter.Properties = properties.AppendWithHeaders(nil, replaced, added.Encode())
 	return letter, cycle

@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/sluicemq/sluice/exchange"
 	"github.com/sluicemq/sluice/internal/message"
 	"github.com/sluicemq/sluice/internal/wire"
 	"github.com/sluicemq/sluice/store"
@@ -25,8 +26,8 @@ func (spec *ExchangeSpec) routing() (kind string, delays bool, err error) {
 		delays, _, err = spec.Arguments.Bool(delayedSwitchArgument)
 		return spec.Type, delays, err
 	}
-	kind, given, err := spec.Arguments.String(delayedTypeArgument)
-	if !given {
+	kind, given := spec.Arguments[delayedTypeArgument].(string)
+	if _, unknown := exchange.New[*node](kind, nil); !given || unknown != nil {
 		err = wire.BadArgument(delayedTypeArgument, "it must name the type that the exchange routes by")
 	}
 	return kind, true, err

@@ -77,6 +77,9 @@ func (p *Publisher) publish(m *message.Message, origin *Origin) (routed bool, er
 		if m, err = p.takeOtherKeys(m); err != nil {
 			return false, err
 		}
+		if p.detour.ignoresCopies {
+			p.otherKeys = nil
+		}
 	}
 	if !r.reusable || r.generation != p.vhost.generation.Load() || p.otherKeys != nil ||
 		!bytes.Equal(r.key, m.RoutingKey) || !bytes.Equal(r.exchange, m.Exchange) {

@@ -29,6 +29,7 @@ type detour struct {
 	releasedBy    *exchangeNode // where a delayed message goes on from
 	avoid         []string      // queues
 	ignoresLimits bool
+	ignoresCopies bool // routes by the one key, whatever CC says
 }
 
 func (p *Publisher) findRoute(m *message.Message) error {

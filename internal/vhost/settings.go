@@ -1,6 +1,7 @@
 package vhost
 
 import (
+	"cmp"
 	"errors"
 	"math"
 	"strings"
@@ -117,16 +118,23 @@ func (s *queueSettings) parse(r *argumentReader) error {
 		r.refuse("it needs "+sourceArgument, stream.TopicName)
 	}
 	if queueType == quorumType {
-		r.refuse("it does not apply to a quorum queue", maxPriorityArgument)
+		r.refuse("it does not apply to a quorum queue", maxPriorityArgument, queueModeArgument, queueVersionArgument)
 	}
+	r.oneOf(queueModeArgument, "default", "lazy")
+	r.limit(queueVersionArgument, 1, 2)
 	s.parseOrder(r)
 	s.parseLimits(r)
 	s.parseDeadLetters(r)
 	s.parseRetries(r, queueType == quorumType)
-	s.maxPriority = r.limit(maxPriorityArgument, 0, maxPriority).Value
+	if most := r.limit(maxPriorityArgument, 0, maxPriority); most.Set {
+		s.maxPriority = max(most.Value, 1) // as in RabbitMQ
+	}
 	s.expires, s.ackTimeout = r.millis(expiresArgument), r.millis(ackTimeoutArgument)
-	s.options.SingleActive, _, err = r.Bool(singleActiveArgument)
-	return errors.Join(r.err, err)
+	var isBool bool
+	if s.options.SingleActive, isBool = r.Table[singleActiveArgument].(bool); !isBool {
+		r.refuse("it must be a boolean", singleActiveArgument)
+	}
+	return r.err
 }
 
 func (s *queueSettings) parseStream(r *argumentReader) {
@@ -203,7 +211,7 @@ func (s *queueSettings) parseRetries(r *argumentReader, isQuorum bool) {
 	}
 	o.Backoff = queue.Backoff{
 		AfterFailure: when == "all" || when == "failed", AfterReturn: when == "all" || when == "returned",
-		MinMillis: least.Value, MaxMillis: max(least.Value, most.Value),
+		MinMillis: least.Value, MaxMillis: cmp.Or(most.Value, wire.MaxExpiryMillis),
 	}
 	o.ShowsReturns = isQuorum || o.MaxReturns.Set || when != "disabled"
 }
