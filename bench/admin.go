@@ -42,22 +42,25 @@ func (a *admin) finish(action, name string, err error) error {
 }
 
 func (a *admin) addExchange(kind string, durable bool) (string, error) {
-	name := a.run.name + "-x" + strconv.Itoa(len(a.run.exchanges))
-	a.run.exchanges = append(a.run.exchanges, name)
-	return name, a.finish("declare exchange", name, a.conn.declareExchange(name, kind, durable))
+	return a.addExchangeWith(kind, durable, nil)
 }
 
-func (a *admin) addQueue(kind queueType) (string, error) {
-	return a.addQueueWith(wire.Table{"x-queue-type": string(kind)})
+func (a *admin) addExchangeWith(kind string, durable bool, arguments wire.Table) (string, error) {
+	name := a.run.name + "-x" + strconv.Itoa(len(a.run.exchanges))
+	a.run.exchanges = append(a.run.exchanges, name)
+	return name, a.finish("declare exchange", name, a.conn.declareExchange(name, kind, durable, arguments))
+}
+
+func (a *admin) addQueue(kind queueType, extra wire.Table) (string, error) {
+	return a.addQueueWith(wire.Table{"x-queue-type": string(kind)}, extra)
 }
 
 func (a *admin) addGroup(stream string, extra wire.Table) (string, error) {
-	arguments := wire.Table{"x-source-stream": stream}
-	maps.Copy(arguments, extra)
-	return a.addQueueWith(arguments)
+	return a.addQueueWith(wire.Table{"x-source-stream": stream}, extra)
 }
 
-func (a *admin) addQueueWith(arguments wire.Table) (string, error) {
+func (a *admin) addQueueWith(arguments, extra wire.Table) (string, error) {
+	maps.Copy(arguments, extra)
 	name := a.run.name + "-" + strconv.Itoa(len(a.run.queues))
 	a.run.queues = append(a.run.queues, name)
 	return name, a.finish("declare queue", name, a.conn.declareQueue(name, arguments))

@@ -32,7 +32,7 @@ type connection interface {
 	// product is what the broker calls itself.
 	product() string
 
-	declareExchange(name, kind string, durable bool) error
+	declareExchange(name, kind string, durable bool, arguments wire.Table) error
 	// declareQueue declares a durable queue.
 	declareQueue(name string, arguments wire.Table) error
 	bind(queue, exchange, key string) error

@@ -13,7 +13,7 @@ func (declaring) play(ctx context.Context, r *run) (result outcome, err error) {
 			return err
 		}
 		for start := r.now(); result.elapsed < r.duration; result.completed++ {
-			queue, err := a.addQueue(classicQueue)
+			queue, err := a.addQueue(classicQueue, nil)
 			if err != nil {
 				return err
 			}

@@ -18,12 +18,15 @@
 // the backlog grows with the broker's speed. A workload with no consumer is
 // read back afterwards, untimed, to check it.
 //
-// Consumer groups and exact filters are Sluice's own. Their workloads never run
-// on the peer, and are compared with a baseline workload on the same broker. A
-// filter's rate counts every message scanned, and exactly those that match must
-// arrive. A key-ordered group must keep each key's order, and hold a message back
-// until the one before it is acknowledged. Its consumer therefore also
-// acknowledges what it has whenever it is about to wait.
+// Stock RabbitMQ lacks consumer groups, exact filters and the delayed exchange.
+// Their workloads never run on the peer, and are compared with a baseline
+// workload on the same broker. A filter's rate counts every message scanned, and
+// exactly those that match must arrive. A key-ordered group must keep each key's
+// order, and hold a message back until the one before it is acknowledged. Its
+// consumer therefore also acknowledges what it has whenever it is about to wait.
+//
+// A priority queue must keep the order within each priority. The delivery latency
+// of a dead-lettered or delayed message includes the 10 ms that it has to wait.
 //
 // Latency is taken from every 16th message, or from each when publishers wait
 // for every confirm, and is pooled over the runs. It is latency at full load,
@@ -33,6 +36,6 @@
 //
 // workload.go lists the workloads. flow.go and declare.go are the two kinds of
 // scenario, written over the interface in connection.go, which raw.go and
-// library.go implement. envelope.go gives messages their keys and headers, and
-// order.go says which may arrive when.
+// library.go implement. envelope.go gives messages their keys and properties,
+// and order.go says which may arrive when.
 package bench

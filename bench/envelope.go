@@ -8,19 +8,22 @@ import (
 	"github.com/sluicemq/sluice/internal/wire"
 )
 
-// envelope is what a broker routes, filters and orders a message by.
+// envelope is what a broker routes, filters, orders and expires a message by.
 type envelope struct {
-	key     []byte
-	headers wire.RawTable
+	key        []byte
+	headers    wire.RawTable
+	priority   uint8 // 0 is not sent
+	expiration string
 }
 
 // envelopeFunc returns a message's envelope, valid until the next call.
 type envelopeFunc func(sequence uint64, last bool) *envelope
 
-func constantKey(key string) func() envelopeFunc {
-	constant := &envelope{key: []byte(key)}
-	return func() envelopeFunc { return func(uint64, bool) *envelope { return constant } }
+func constant(e envelope) func() envelopeFunc {
+	return func() envelopeFunc { return func(uint64, bool) *envelope { return &e } }
 }
+
+func constantKey(key string) func() envelopeFunc { return constant(envelope{key: []byte(key)}) }
 
 func uniqueKeys(prefixes []string) envelopeFunc {
 	// A prime step visits every prefix, in an order unlike that of the bindings.
@@ -37,9 +40,12 @@ const (
 	customers  = 10_000
 	shops      = 100
 	wantedShop = 42
+	priorities = 5
 )
 
 func customerOf(sequence uint64) uint64 { return draw(sequence, customers) }
+
+func priorityOf(sequence uint64) uint8 { return uint8(draw(sequence, priorities)) }
 
 // shopOf gives the last message to the wanted shop, so that a filtered consumer
 // learns when the scan has reached the end.
@@ -68,6 +74,24 @@ func customerKeys() envelopeFunc {
 		e.key = strconv.AppendUint(append(e.key[:0], "customer."...), customerOf(sequence), 10)
 		return &e
 	}
+}
+
+func randomPriorities(key string) envelopeFunc {
+	e := envelope{key: []byte(key)}
+	return func(sequence uint64, _ bool) *envelope {
+		e.priority = priorityOf(sequence)
+		return &e
+	}
+}
+
+// randomExpirations gives each message 10 to 19 minutes, so that none expires
+// and the deadlines are out of order.
+func randomExpirations(key string) envelopeFunc {
+	var envelopes [10]envelope
+	for i := range envelopes {
+		envelopes[i] = envelope{key: []byte(key), expiration: strconv.Itoa((10 + i) * millisPerMinute)}
+	}
+	return func(sequence uint64, _ bool) *envelope { return &envelopes[draw(sequence, uint64(len(envelopes)))] }
 }
 
 func shopKeys() envelopeFunc {

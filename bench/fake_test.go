@@ -62,7 +62,7 @@ type fakeConnection struct {
 	published, delivered uint64
 }
 
-func (c *fakeConnection) declareExchange(name, _ string, _ bool) error {
+func (c *fakeConnection) declareExchange(name, _ string, _ bool, _ wire.Table) error {
 	return c.locked(func() { c.exchanges[name] = true })
 }
 

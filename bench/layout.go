@@ -16,6 +16,10 @@ const (
 	streamQueue  queueType = "stream"
 )
 
+// holdMillis is how long a message waits to expire or to be released. It is far
+// below leadTime, or the wait would set the rate.
+const holdMillis int64 = 10
+
 // layout declares the queues of a flow and the way to them.
 type layout func(a *admin, kind queueType) (route, error)
 
@@ -28,8 +32,44 @@ type route struct {
 
 // oneQueue is reached through the default exchange.
 func oneQueue(a *admin, kind queueType) (route, error) {
-	queue, err := a.addQueue(kind)
+	queue, err := a.addQueue(kind, nil)
 	return route{queues: []string{queue}, newEnvelopes: constantKey(queue)}, err
+}
+
+// queueWith is oneQueue with arguments, and with properties on its messages.
+func queueWith(arguments wire.Table, envelopesTo func(key string) envelopeFunc) layout {
+	return func(a *admin, kind queueType) (route, error) {
+		queue, err := a.addQueue(kind, arguments)
+		return route{queues: []string{queue}, newEnvelopes: func() envelopeFunc { return envelopesTo(queue) }}, err
+	}
+}
+
+// deadLettering publishes to a queue that nobody reads, whose messages expire into a second.
+func deadLettering(a *admin, kind queueType) (route, error) {
+	target, err := a.addQueue(kind, nil)
+	if err != nil {
+		return route{}, err
+	}
+	source, err := a.addQueue(kind, wire.Table{
+		"x-message-ttl":             holdMillis,
+		"x-dead-letter-exchange":    "",
+		"x-dead-letter-routing-key": target,
+	})
+	return route{queues: []string{target}, newEnvelopes: constantKey(source)}, err
+}
+
+// delaying gives every message the same delay, so they must keep their order.
+func delaying(a *admin, kind queueType) (route, error) {
+	exchange, err := a.addExchangeWith("x-delayed-message", true, wire.Table{"x-delayed-type": "fanout"})
+	if err != nil {
+		return route{}, err
+	}
+	queue, err := a.addQueue(kind, nil)
+	if err != nil {
+		return route{}, err
+	}
+	delayed := constant(envelope{headers: wire.Table{"x-delay": holdMillis}.Encode()})
+	return route{exchange: exchange, queues: []string{queue}, newEnvelopes: delayed}, a.bind(queue, exchange, "")
 }
 
 func fanoutTo(count int) layout {
@@ -40,7 +80,7 @@ func fanoutTo(count int) layout {
 		}
 		queues := make([]string, count)
 		for i := range queues {
-			if queues[i], err = a.addQueue(kind); err != nil {
+			if queues[i], err = a.addQueue(kind, nil); err != nil {
 				return route{}, err
 			}
 			if err := a.bind(queues[i], exchange, ""); err != nil {
@@ -60,7 +100,7 @@ func wildcardTopics(count int) layout {
 		if err != nil {
 			return route{}, err
 		}
-		queue, err := a.addQueue(kind)
+		queue, err := a.addQueue(kind, nil)
 		if err != nil {
 			return route{}, err
 		}

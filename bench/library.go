@@ -69,8 +69,8 @@ func describeLibraryError(err error) error {
 
 func (c *libraryConnection) product() string { return productIn(wire.Table(c.conn.Properties)) }
 
-func (c *libraryConnection) declareExchange(name, kind string, durable bool) error {
-	return c.explain(c.channel.ExchangeDeclare(name, kind, durable, false, false, false, nil))
+func (c *libraryConnection) declareExchange(name, kind string, durable bool, arguments wire.Table) error {
+	return c.explain(c.channel.ExchangeDeclare(name, kind, durable, false, false, false, amqp.Table(arguments)))
 }
 
 func (c *libraryConnection) declareQueue(name string, arguments wire.Table) error {
@@ -102,7 +102,7 @@ func (c *libraryConnection) startPublishing(options publishOptions) error {
 }
 
 func (c *libraryConnection) publish(to *envelope, body []byte) error {
-	message := amqp.Publishing{DeliveryMode: c.publishing.deliveryMode(), Body: body}
+	message := amqp.Publishing{DeliveryMode: c.publishing.deliveryMode(), Priority: to.priority, Expiration: to.expiration, Body: body}
 	if len(to.headers) > 0 {
 		message.Headers = amqp.Table(to.headers.Decode())
 	}

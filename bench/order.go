@@ -96,3 +96,23 @@ func (o *keyOrder) admit(a arrival) (uint64, error) {
 	*latest = keyDelivery{number: o.deliveries, sequence: a.sequence}
 	return 0, nil
 }
+
+// priorityOrder wants one publisher's messages in order within each priority.
+// A loss shows in the count.
+type priorityOrder struct {
+	passed [priorities]uint64 // no sequence below this may still arrive
+}
+
+func byPriority(int) order { return &priorityOrder{} }
+
+func (o *priorityOrder) admit(a arrival) (uint64, error) {
+	passed := &o.passed[priorityOf(a.sequence)]
+	switch {
+	case a.sequence+1 == *passed:
+		return 0, a.repeated()
+	case a.sequence < *passed:
+		return 0, fmt.Errorf("duplicate or out of order: message %d arrived after %d, which has the same priority", a.sequence, *passed-1)
+	}
+	*passed = a.sequence + 1
+	return 0, nil
+}

@@ -72,3 +72,18 @@ func TestOnlyMessagesWithDifferentKeysMayOvertake(t *testing.T) {
 	_, err = check(byKey(1), []uint64{delayed[0], delayed[0]}, 0)
 	requireError(t, err, "duplicate: ")
 }
+
+func TestOnlyMessagesWithDifferentPrioritiesMayOvertake(t *testing.T) {
+	low := sequencesWhere(func(s uint64) bool { return priorityOf(s) == 0 })
+	others := sequencesWhere(func(s uint64) bool { return priorityOf(s) != 0 })
+	if c, err := check(byPriority(1), slices.Concat(others, low), 0); err != nil || !c.complete() {
+		t.Errorf("got error %v and complete %t with every message in", err, c.complete())
+	}
+	if c, err := check(byPriority(1), slices.Concat(others, low[1:]), 0); err != nil || c.complete() {
+		t.Errorf("got error %v and complete %t while a message is missing", err, c.complete())
+	}
+	_, err := check(byPriority(1), []uint64{low[1], low[0]}, 0)
+	requireError(t, err, "out of order")
+	_, err = check(byPriority(1), []uint64{low[0], low[0]}, 0)
+	requireError(t, err, "duplicate: ")
+}

@@ -24,8 +24,8 @@ type rawConnection struct {
 
 	publishing   wire.BasicPublish
 	deliveryMode uint8
-	properties   wire.Properties // of a message without headers
-	scratch      wire.Properties // of the latest message with headers
+	properties   wire.Properties // of a message with only a delivery mode
+	scratch      wire.Properties // of the latest message with more
 }
 
 func openRaw(socket net.Conn, address *Address) (connection, error) {
@@ -136,8 +136,8 @@ func unexpectedMethod(id wire.MethodID, args []byte) error {
 
 func (c *rawConnection) product() string { return productIn(c.server) }
 
-func (c *rawConnection) declareExchange(name, kind string, durable bool) error {
-	return c.call(&wire.ExchangeDeclare{Exchange: name, Type: kind, Durable: durable}, wire.ExchangeDeclareOkID)
+func (c *rawConnection) declareExchange(name, kind string, durable bool, arguments wire.Table) error {
+	return c.call(&wire.ExchangeDeclare{Exchange: name, Type: kind, Durable: durable, Arguments: arguments}, wire.ExchangeDeclareOkID)
 }
 
 func (c *rawConnection) declareQueue(name string, arguments wire.Table) error {

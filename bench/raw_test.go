@@ -135,3 +135,26 @@ func BenchmarkRawClient(b *testing.B) {
 		})
 	}
 }
+
+func TestPropertiesCarryTheEnvelope(t *testing.T) {
+	conn := newRawConnection(nil)
+	if err := conn.startPublishing(publishOptions{persistent: true}); err != nil {
+		t.Fatal(err)
+	}
+	headers := wire.Table{"x-delay": holdMillis}.Encode()
+	for _, e := range []envelope{
+		{headers: headers, priority: 3, expiration: "500"}, {headers: headers}, {priority: 3}, {expiration: "500"}, {},
+	} {
+		p := conn.propertiesFor(&e)
+		if err := p.Validate(); err != nil {
+			t.Fatalf("%+v: %v", e, err)
+		}
+		var priority uint8
+		if p.Has(wire.Priority) {
+			priority = p.Get(wire.Priority)[0]
+		}
+		if !p.Persistent() || string(p.Headers()) != string(e.headers) || priority != e.priority || string(p.Get(wire.Expiration)) != e.expiration {
+			t.Errorf("%+v was encoded as %x", e, p)
+		}
+	}
+}

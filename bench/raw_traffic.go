@@ -23,19 +23,33 @@ func (c *rawConnection) startPublishing(options publishOptions) error {
 func (c *rawConnection) publish(to *envelope, body []byte) error {
 	c.publishing.RoutingKey = to.key
 	out := c.publishing.Append(c.out, rawChannel)
-	out = wire.AppendContentHeader(out, rawChannel, len(body), c.propertiesWith(to.headers))
+	out = wire.AppendContentHeader(out, rawChannel, len(body), c.propertiesFor(to))
 	c.out = wire.AppendBody(out, rawChannel, body, c.frameMax)
 	return nil
 }
 
-func (c *rawConnection) propertiesWith(headers wire.RawTable) wire.Properties {
-	if len(headers) == 0 {
+func (c *rawConnection) propertiesFor(e *envelope) wire.Properties {
+	if len(e.headers) == 0 && e.priority == 0 && e.expiration == "" {
 		return c.properties
 	}
-	p := binary.BigEndian.AppendUint16(c.scratch[:0], uint16(wire.Headers|wire.DeliveryMode))
-	p = binary.BigEndian.AppendUint32(p, uint32(len(headers)))
-	c.scratch = append(append(p, headers...), c.deliveryMode)
-	return c.scratch
+	p, flags := c.scratch[:0], wire.DeliveryMode
+	p = append(p, 0, 0) // the flags, once they are known
+	if len(e.headers) > 0 {
+		flags |= wire.Headers
+		p = append(binary.BigEndian.AppendUint32(p, uint32(len(e.headers))), e.headers...)
+	}
+	p = append(p, c.deliveryMode)
+	if e.priority != 0 {
+		flags |= wire.Priority
+		p = append(p, e.priority)
+	}
+	if e.expiration != "" {
+		flags |= wire.Expiration
+		p = append(append(p, byte(len(e.expiration))), e.expiration...)
+	}
+	binary.BigEndian.PutUint16(p, uint16(flags))
+	c.scratch = p
+	return p
 }
 
 func (c *rawConnection) awaitConfirms(confirm func(tag uint64, multiple bool) error) error {

@@ -20,7 +20,7 @@ type Report struct {
 
 // Result is one workload's figures. Ratio compares Broker with Peer, or with the
 // same broker's result for the workload Baseline. Goal is the Ratio to reach, and
-// is set only for the raw client.
+// is set only for the raw client and a workload that has one.
 type Result struct {
 	Workload string       `json:"workload"`
 	Broker   Measurement  `json:"broker"`

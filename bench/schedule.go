@@ -8,7 +8,7 @@ import (
 
 const (
 	sluiceProduct  = "Sluice"
-	sluiceFeatures = "Sluice's consumer groups and exact filters"
+	sluiceFeatures = "Sluice's consumer groups, exact filters or delayed exchange"
 )
 
 // schedule returns the workloads to run, and the names of those that the broker

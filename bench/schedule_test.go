@@ -18,7 +18,7 @@ func TestABaselineRunsOnceAndFirst(t *testing.T) {
 }
 
 func TestThePeerIsSparedWhatNeedsSluice(t *testing.T) {
-	plan := tinyPlan(fakeAddress, "group", "group-ordered", "stream-filter", "stream-topic")
+	plan := tinyPlan(fakeAddress, "group", "group-ordered", "stream-filter", "stream-topic", "delay")
 	plan.Peer = must(ParseAddress("amqp://theirs"))
 	for _, workload := range plan.Workloads {
 		if sides := plan.sides(workload); len(sides) != 1 || sides[0] != plan.Broker {
@@ -31,7 +31,7 @@ func TestAnotherBrokerIsRefusedOrSkipsWhatNeedsSluice(t *testing.T) {
 	broker := newFakeBroker()
 	plan := tinyPlan(fakeAddress, "transient", "group", "stream-filter")
 	_, err := broker.run(t.Context(), plan)
-	requireError(t, err, `group needs Sluice's consumer groups and exact filters, but amqp://ours:5672 is "Fake"`)
+	requireError(t, err, `group needs Sluice's consumer groups, exact filters or delayed exchange, but amqp://ours:5672 is "Fake"`)
 	if len(broker.declared) > 0 {
 		t.Errorf("declared %v before refusing", broker.declared)
 	}
@@ -45,7 +45,7 @@ func TestAnotherBrokerIsRefusedOrSkipsWhatNeedsSluice(t *testing.T) {
 	if err := report.WriteTable(&table); err != nil {
 		t.Fatal(err)
 	}
-	if len(report.Results) != 1 || !strings.HasSuffix(table.String(), "exact filters: group, stream-filter\n") {
+	if len(report.Results) != 1 || !strings.HasSuffix(table.String(), "delayed exchange: group, stream-filter\n") {
 		t.Errorf("want transient alone and the others named as skipped, got\n%s", &table)
 	}
 }

@@ -67,7 +67,7 @@ func (r Report) ratioHeadings() []string {
 
 func (r Report) ratioCells(result Result) []string {
 	ratio := fmt.Sprintf("%.2f×", result.Ratio)
-	if !r.hasGoals() {
+	if result.Goal == 0 {
 		return []string{ratio}
 	}
 	met := "no"

@@ -49,6 +49,7 @@ drain        1,000      50  20.00×   30×   no
 
 Workload  Baseline  Broker/s  Ratio  Goal  Met
 group     drain          800  0.80×  0.7×  yes
+goalless  drain          500  0.50×
 `,
 		LibraryClient: `
 Workload  Broker/s  Peer/s   Ratio
@@ -56,12 +57,14 @@ drain        1,000      50  20.00×
 
 Workload  Baseline  Broker/s  Ratio
 group     drain          800  0.80×
+goalless  drain          500  0.50×
 `,
 	} {
 		rate := func(count uint64) []outcome { return []outcome{{completed: count, elapsed: time.Second}} }
 		report := Report{Broker: "amqp://ours:5672", Peer: "amqp://theirs:5672", Client: client}
 		report.add(Workload{Name: "drain", Goal: 30}, [][]outcome{rate(1000), rate(50)})
 		report.add(Workload{Name: "group", Goal: 0.7, Baseline: "drain"}, [][]outcome{rate(800)})
+		report.add(Workload{Name: "goalless", Baseline: "drain"}, [][]outcome{rate(500)})
 		var got strings.Builder
 		if err := report.WriteTable(&got); err != nil {
 			t.Fatal(err)

@@ -14,8 +14,9 @@ type Workload struct {
 	Name    string
 	Summary string
 	// Goal is the multiple of RabbitMQ's rate, or of the baseline's, that Sluice aims for.
+	// It is 0 where there is none.
 	Goal float64
-	// Baseline is set where no other broker has the feature. It names the workload
+	// Baseline is set where stock RabbitMQ lacks the feature. It names the workload
 	// to compare with instead, which is run on the same broker.
 	Baseline string
 
@@ -25,10 +26,11 @@ type Workload struct {
 func (w Workload) needsSluice() bool { return w.Baseline != "" }
 
 const (
-	usualBodyBytes = 256
-	largeBodyBytes = 4 << 10
-	usualWindow    = 1000
-	usualPrefetch  = 1000
+	usualBodyBytes  = 256
+	largeBodyBytes  = 4 << 10
+	usualWindow     = 1000
+	usualPrefetch   = 1000
+	millisPerMinute = 60_000
 )
 
 // Workloads returns every workload, in the order in which they are reported.
@@ -63,6 +65,12 @@ func Workloads() []Workload {
 	orderedGroup.layout = grouped(labelled(customerKeys), wire.Table{"x-order-by": "routing-key"})
 	orderedGroup.order, orderedGroup.consuming.ackBeforeWaiting = byKey, true
 
+	expiring := durable
+	expiring.layout = queueWith(wire.Table{"x-message-ttl": int64(15 * millisPerMinute)}, randomExpirations)
+
+	prioritized := durable
+	prioritized.layout, prioritized.order = queueWith(wire.Table{"x-max-priority": int64(priorities - 1)}, randomPriorities), byPriority
+
 	return []Workload{
 		{Name: "transient-16b", Summary: "as transient, with 16-byte bodies", Goal: 26,
 			scenario: transient.with(func(f *flow) { f.bodyBytes = minBodyBytes })},
@@ -78,6 +86,12 @@ func Workloads() []Workload {
 			scenario: synced.with(func(f *flow) { f.publishers, f.window = 100, 1 })},
 		{Name: "single", Summary: "as crowd, with one publisher", Goal: 2,
 			scenario: synced.with(func(f *flow) { f.window = 1 })},
+		{Name: "expiry", Summary: "as durable, with a queue TTL and a random expiration on each; none expires", scenario: expiring},
+		{Name: "dead-letter", Summary: "as durable, but each expires after 10 ms into a second queue, which is read",
+			scenario: durable.with(func(f *flow) { f.layout = deadLettering })},
+		{Name: "priority", Summary: "as durable, with 5 random priorities", scenario: prioritized},
+		{Name: "delay", Summary: "as durable, through a delayed-message exchange that holds each for 10 ms",
+			Baseline: "durable", scenario: durable.with(func(f *flow) { f.layout = delaying })},
 		{Name: "stream-append", Summary: "into a stream, 1,000 unconfirmed, no consumer", Goal: 13,
 			scenario: stream.with(func(f *flow) { f.timing = timePublishing })},
 		{Name: "stream-replay", Summary: "a stream read from first; prefetch 1,000, every 100th acked", Goal: 30, scenario: stream},

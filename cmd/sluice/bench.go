@@ -55,9 +55,9 @@ func benchHelp() string {
 	help.WriteString(`Measure an AMQP 0-9-1 broker, and check that every message arrives once and in order.
 With --peer, two brokers take turns and their ratio is shown beside Sluice's goal against RabbitMQ.
 
-Consumer groups and exact filters are compared with a baseline workload on the same broker, which is
-run too. They never run on the peer. If --url is not Sluice they are skipped, and naming one is an error.
-The goals are for the raw client, and are shown only with it.
+Consumer groups, exact filters and delay are compared with a baseline workload on the same broker, which
+is run too. They never run on the peer. If --url is not Sluice they are skipped, and naming one is an error.
+The goals are for the raw client, and are shown only with it. Some workloads have none.
 
 Workloads (all of them, unless some are named; bodies are 256 bytes of JSON):`)
 	for _, workload := range bench.Workloads() {
