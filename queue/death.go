@@ -74,6 +74,9 @@ func (q *Queue) TakeDead() (all []Dead) {
 	if q.closed {
 		return nil
 	}
+	if len(q.dying) == 0 && q.sweeps.Load() {
+		q.catchUp()
+	}
 	if len(q.dying) >= maxDying {
 		q.schedule()
 	}

@@ -1,6 +1,9 @@
 package queue
 
 import (
+	"errors"
+	"time"
+
 	"github.com/sluicemq/sluice/internal/message"
 	"github.com/sluicemq/sluice/store"
 )
@@ -83,10 +86,20 @@ func (q *Queue) offer(next *candidate) error {
 // behind it. The rules of a Sink apply.
 type Receiver func(from *Queue, delivery *Delivery, left uint64)
 
+var errBusyBurying = errors.New("the undertaker has to catch up first")
+
 // Get hands one message to receive, and reports whether there was one.
 func (q *Queue) Get(autoAck bool, receive Receiver) (bool, error) {
 	for {
 		found, mustWait, again, err := q.tryGet(autoAck, receive)
+		if errors.Is(err, errBusyBurying) {
+			select {
+			case <-time.After(time.Millisecond):
+				continue
+			case <-q.store.Failed():
+				return false, q.store.Health()
+			}
+		}
 		if found || !again || err != nil {
 			return found, err
 		}
@@ -109,7 +122,10 @@ func (q *Queue) tryGet(autoAck bool, receive Receiver) (found bool, mustWait sto
 	next := q.beginPass(getting)
 	defer q.endPass()
 	if found, err = q.peek(next); !found {
-		return false, next.mustWait, next.mustWait != 0 || next.stepsLeft == 0 || len(q.dying) >= maxDying, err
+		if len(q.dying) >= maxDying {
+			return false, 0, true, errBusyBurying
+		}
+		return false, next.mustWait, next.mustWait != 0 || next.stepsLeft == 0, err
 	}
 	if found, err = next.reader.LoadBody(); found {
 		receive(q, &next.Delivery, q.length()-1)

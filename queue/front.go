@@ -31,6 +31,7 @@ type candidate struct {
 	key      uint64
 	needsKey bool // taking it makes key busy
 
+	awaited   *lane // its fresh messages came while consumers were waiting
 	purpose   purpose
 	stepsLeft int // in this pass
 }
@@ -51,6 +52,9 @@ func (q *Queue) beginPass(why purpose) *candidate {
 func (q *Queue) peek(next *candidate) (found bool, err error) {
 	for level := len(q.lanes) - 1; level >= 0 && !found && err == nil; level-- {
 		if l := q.lanes[level]; !l.asleep || len(l.due) > 0 || l.freshUpTo(l.log.End()) > 0 {
+			if l.asleep {
+				next.awaited = l
+			}
 			found, err = q.peekLane(l, next)
 		}
 	}
@@ -156,13 +160,11 @@ func (q *Queue) peekFresh(l *lane, next *candidate) (err error) {
 }
 
 // holdsEnoughBack stops the queue from reading further ahead. In a queue that
-// drops its head, what is held back cannot be dropped, so it gets half the limit.
+// drops its head, what is parked cannot be dropped, so it gets half the limit.
 func (q *Queue) holdsEnoughBack() bool {
-	held, o := q.heldBack(), &q.options
-	if held == 0 || !o.dropsHead() {
-		return held >= lookAhead
-	}
-	return held >= lookAhead || o.MaxMessages.exceededBy(2*held) || o.MaxBodyBytes.exceededBy(2*uint64(q.takenBytes))
+	parked, o := q.parked(), &q.options
+	return q.heldBack() >= lookAhead ||
+		(parked > 0 && o.dropsHead() && (o.MaxMessages.exceededBy(2*parked) || o.MaxBodyBytes.exceededBy(2*uint64(q.takenBytes))))
 }
 
 // remove takes the candidate off the front.
@@ -177,19 +179,19 @@ func (q *Queue) remove(next *candidate) {
 	l.passFresh(next.Record)
 }
 
-// holdBack takes the candidate off the front, to wait elsewhere in the queue.
-func (q *Queue) holdBack(next *candidate) entry {
-	q.takenBytes += int64(next.BodySize)
-	q.remove(next)
-	return newEntry(next.Receipt, next.Redelivered)
+// takeOut takes the candidate off the front, holding its key.
+func (q *Queue) takeOut(next *candidate) {
+	if q.sizes != nil {
+		q.sizes[next.Receipt] = next.BodySize
+	}
+	if q.remove(next); next.needsKey {
+		q.order.hold(next.Receipt, next.key)
+	}
 }
 
 // take follows handing the candidate to a consumer.
 func (q *Queue) take(next *candidate, settled bool) {
-	if q.sizes != nil {
-		q.sizes[next.Receipt] = next.BodySize
-	}
-	q.remove(next)
+	q.takeOut(next)
 	if q.skipped > 0 {
 		if q.reporting == nil {
 			q.reporting = map[Receipt]uint64{}
@@ -198,7 +200,5 @@ func (q *Queue) take(next *candidate, settled bool) {
 	}
 	if settled {
 		q.settle(next.Receipt)
-	} else if next.needsKey {
-		q.order.hold(next.Receipt, next.key)
 	}
 }

@@ -46,7 +46,9 @@ func (q *Queue) parkIfBusy(next *candidate) bool {
 		if o.parked == 0 || next.Offset < o.lowest {
 			o.lowest = next.Offset
 		}
-		o.busy[next.key] = append(line, q.holdBack(next))
+		o.busy[next.key] = append(line, newEntry(next.Receipt, next.Redelivered))
+		q.takenBytes += int64(next.BodySize)
+		q.remove(next)
 		o.parked++
 	}
 	return busy

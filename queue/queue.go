@@ -45,8 +45,8 @@ type Queue struct {
 	buried     uint64             // from the front, ever
 	skipped    uint64             // for the next delivery to report
 
-	takenBytes int64           // in the bodies that are due, parked or backing off
-	sizes      map[Receipt]int // of the bodies with consumers; nil without MaxBodyBytes
+	takenBytes int64           // in the bodies that are due or parked
+	sizes      map[Receipt]int // of the bodies with consumers or backing off; nil without MaxBodyBytes
 
 	timer                 *time.Timer // for the next expiry or end of a back-off
 	timerMillis           uint64
@@ -131,11 +131,13 @@ func (q *Queue) length() uint64 {
 }
 
 // heldBack counts the messages that wait for their key or for their time.
-func (q *Queue) heldBack() uint64 {
+func (q *Queue) heldBack() uint64 { return uint64(len(q.backingOff)) + q.parked() }
+
+func (q *Queue) parked() uint64 {
 	if q.order == nil {
-		return uint64(len(q.backingOff))
+		return 0
 	}
-	return uint64(len(q.backingOff) + q.order.parked)
+	return uint64(q.order.parked)
 }
 
 // Purge removes the waiting messages, and counts them. Those that are with a

@@ -33,14 +33,18 @@ func (q *Queue) requeue(l *lane, receipt Receipt, failed bool, nowMillis uint64)
 		}
 		q.setNote(l, receipt, note)
 	}
-	q.takenBytes += int64(q.sizes[receipt])
 	q.skipped += q.reporting[receipt]
 	delete(q.reporting, receipt)
 	if e := newEntry(receipt, true); note.DueMillis == 0 {
-		l.due.push(e)
+		q.makeDue(e)
 	} else {
 		q.backOff(e, note.DueMillis, nowMillis)
 	}
+}
+
+func (q *Queue) makeDue(e entry) {
+	q.takenBytes += int64(q.sizes[e.receipt()])
+	q.laneOf(e.receipt()).due.push(e)
 }
 
 func (q *Queue) setNote(l *lane, receipt Receipt, note store.Note) {
@@ -99,10 +103,8 @@ func (q *Queue) applyNote(next *candidate) bool {
 	if note.DueMillis <= next.NowMillis {
 		return false
 	}
-	if next.needsKey {
-		q.order.hold(next.Receipt, next.key)
-	}
-	q.backOff(q.holdBack(next), note.DueMillis, next.NowMillis)
+	q.takeOut(next)
+	q.backOff(newEntry(next.Receipt, true), note.DueMillis, next.NowMillis)
 	return true
 }
 
@@ -119,7 +121,7 @@ func (q *Queue) endBackoffs(nowMillis uint64) {
 			return
 		}
 		heap.Pop(&q.backingOff)
-		q.laneOf(first.entry.receipt()).due.push(first.entry)
+		q.makeDue(first.entry)
 	}
 }
 

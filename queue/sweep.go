@@ -11,8 +11,8 @@ import (
 // expired behind another waits its turn, and is never delivered.
 
 const (
-	// A TTL of 0 means "deliver on arrival or not at all". The first dispatch after
-	// an arrival either delivers it or expires it, and comes within this time.
+	// A message that finds a consumer waiting is delivered however short its TTL,
+	// which would otherwise be spent on the sync. That takes less than this.
 	arrivalGraceMillis = 1000
 	// catchUpPasses bounds how long a count or a get waits for a sweep.
 	catchUpPasses = 64
@@ -37,8 +37,8 @@ func (q *Queue) ttlMillis(next *candidate) uint64 {
 
 func (q *Queue) expired(next *candidate) bool {
 	ttl := q.ttlMillis(next)
-	if ttl == 0 && next.purpose == dispatching && next.reader == next.lane.fresh {
-		ttl = arrivalGraceMillis
+	if (ttl == 0 || next.awaited == next.lane) && next.purpose == dispatching && next.reader == next.lane.fresh {
+		ttl = max(ttl, arrivalGraceMillis)
 	}
 	return ttl == 0 || next.NowMillis > next.reader.ArrivalMillis()+ttl
 }
@@ -55,7 +55,8 @@ func (q *Queue) sweep(next *candidate) error {
 	}
 	for level := len(q.lanes) - 1; level >= 0; level-- {
 		l := q.lanes[level]
-		if l.asleep && len(l.due) == 0 && l.freshUpTo(l.log.End()) == 0 {
+		// What has arrived since the consumers were served is theirs first.
+		if l.asleep && len(l.due) == 0 && (len(q.ready) > 0 || l.freshUpTo(l.log.End()) == 0) {
 			continue
 		}
 		found, err := q.peekLane(l, next)
@@ -85,8 +86,9 @@ func (q *Queue) awaitArrivals(l *lane, end uint64) {
 	l.fresh.WakeAfter(end)
 }
 
+// waitingUpTo is what the length limits count, which leaves out back-offs.
 func (q *Queue) waitingUpTo(ends []store.Amount) store.Amount {
-	waiting := store.Amount{Messages: q.heldBack(), BodyBytes: uint64(q.takenBytes)}
+	waiting := store.Amount{Messages: q.parked(), BodyBytes: uint64(q.takenBytes)}
 	for level, l := range q.lanes {
 		waiting.Messages += uint64(len(l.due)) + l.freshUpTo(ends[level].Messages)
 		waiting.BodyBytes += max(ends[level].BodyBytes, l.passed.BodyBytes) - l.passed.BodyBytes
@@ -99,17 +101,24 @@ func (q *Queue) overflows(waiting store.Amount) bool {
 }
 
 func (q *Queue) wakeAt(millis, nowMillis uint64) {
-	if q.timerMillis > nowMillis && q.timerMillis <= millis {
+	if q.timerMillis != 0 && q.timerMillis <= millis {
 		return
 	}
 	// The cap keeps the wait within a Duration.
 	q.timerMillis = min(millis, nowMillis+uint64(time.Hour.Milliseconds()))
 	wait := time.Duration(q.timerMillis-min(q.timerMillis, nowMillis)) * time.Millisecond
 	if q.timer == nil {
-		q.timer = time.AfterFunc(wait, q.wake)
+		q.timer = time.AfterFunc(wait, q.timerFired)
 	} else {
 		q.timer.Reset(wait)
 	}
+}
+
+func (q *Queue) timerFired() {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.timerMillis = 0
+	q.dispatch()
 }
 
 // catchUp dispatches, and sweeps until what has died is gone.
@@ -138,7 +147,7 @@ func (q *Queue) Room() Room {
 		ends[level] = l.log.Appended()
 	}
 	room := Room{queue: q, waiting: q.waitingUpTo(ends)}
-	if q.heldBack() == 0 {
+	if q.parked() == 0 {
 		for _, c := range q.ready {
 			room.credit += uint64(c.sink.Credit())
 		}

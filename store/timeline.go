@@ -86,8 +86,8 @@ func (t *Timeline) Rewind(dueMillis uint64) {
 	}
 }
 
-// Due is some of the messages whose time has come. As a Change it deletes them,
-// and its commit must be done before the next call of Timeline.Due.
+// Due is some of the messages whose time has come. They must all be released, and
+// that commit be done, before the next call of Timeline.Due.
 type Due struct {
 	Messages   []message.Message
 	NextMillis uint64 // when the first of the others is due; 0 if there are none
@@ -129,11 +129,22 @@ func (t *Timeline) Due(nowMillis uint64) (*Due, error) {
 	return due, nil
 }
 
-func (d *Due) apply(s *Store) bool {
-	for _, key := range d.keys {
-		d.timeline.write(key, nil)
+type released struct {
+	timeline *Timeline
+	keys     [][]byte
+	bytes    int
+}
+
+// Release returns the change that deletes Messages[from:to].
+func (d *Due) Release(from, to int) Change {
+	return released{d.timeline, d.keys[from:to], d.bytes * (to - from) / len(d.keys)}
+}
+
+func (r released) apply(s *Store) bool {
+	for _, key := range r.keys {
+		r.timeline.write(key, nil)
 	}
-	s.deadBytes.Add(int64(d.bytes))
+	s.deadBytes.Add(int64(r.bytes))
 	return true
 }
 

@@ -1,6 +1,7 @@
 package amqp
 
 import (
+	"cmp"
 	"crypto/rand"
 
 	"github.com/sluicemq/sluice/internal/vhost"
@@ -97,13 +98,13 @@ func (ch *channel) get(m *wire.BasicGet) error {
 	if err != nil {
 		return err
 	}
-	o := ch.out
+	o, ackTimeout := ch.out, cmp.Or(ch.conn.vhost.AckTimeout(name), ch.conn.options.AckTimeout)
 	receive := func(from *queue.Queue, d *queue.Delivery, left uint64) {
 		o.mu.Lock()
 		defer o.mu.Unlock()
 		if ch.lastTag++; !m.NoAck {
 			if ch.getter == nil || ch.getter.queue != from {
-				ch.getter = &consumer{channel: ch, queue: from, ackTimeout: ch.conn.options.AckTimeout}
+				ch.getter = &consumer{channel: ch, queue: from, ackTimeout: ackTimeout}
 				ch.conn.watchAcks(ch.getter.ackTimeout)
 			}
 			ch.unacked.add(delivery{tag: ch.lastTag, receipt: d.Receipt, sentMillis: d.NowMillis, consumer: ch.getter})

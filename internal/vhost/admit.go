@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/sluicemq/sluice/internal/message"
 	"github.com/sluicemq/sluice/queue"
 	"github.com/sluicemq/sluice/store"
 )
@@ -21,35 +20,35 @@ const (
 	refused
 )
 
-// overflowed is a message that a full queue has refused, and dead-letters.
-type overflowed struct {
-	queue   *queueNode
-	message *message.Message
-}
-
 // admissionPass takes one batch through its gates.
 type admissionPass struct {
 	batch     *store.Batch
 	claims    []claim
 	nowMillis uint64
 
-	windows  []*window // those that were asked
-	rooms    map[*queueNode]*queue.Room
-	earliest map[*delayer]uint64 // the least due time given to each
-	overflow []overflowed
-	accepted []*store.Log // by the message in hand
+	windows    []*window // those that were asked
+	rooms      map[*queueNode]*queue.Room
+	earliest   map[*delayer]uint64 // the least due time given to each
+	overflowed []*queueNode        // those that dead-letter the message in hand
+	accepted   []*store.Log        // by the message in hand
 }
 
 // admit takes out of the batch what its gates refuse or hold, and submits it.
-func (p *Publisher) admit(submit func() store.Ticket) (store.Ticket, []overflowed) {
+func (p *Publisher) admit(submit func() store.Ticket) store.Ticket {
 	p.vhost.admitting.Lock()
 	defer p.vhost.admitting.Unlock()
 	pass := admissionPass{
-		batch: p.batch, claims: p.claims, nowMillis: nowMillis(),
+		batch: p.batch, nowMillis: nowMillis(),
 		rooms: map[*queueNode]*queue.Room{}, earliest: map[*delayer]uint64{},
 	}
-	for i := range p.admissions {
+	// Dead-lettering overflow adds to the admissions.
+	for i := 0; i < len(p.admissions); i++ {
+		pass.claims, pass.overflowed = p.claims, pass.overflowed[:0]
 		pass.decide(&p.admissions[i])
+		m, how := p.admissions[i].message, detour{refusedBy: p.admissions[i].refusedBy}
+		for _, q := range pass.overflowed {
+			q.undertaker.forward(p, m, queue.Overflowed, how, &Origin{})
+		}
 	}
 	for _, w := range pass.windows {
 		w.save(p.batch)
@@ -76,7 +75,7 @@ func (p *Publisher) admit(submit func() store.Ticket) (store.Ticket, []overflowe
 		}
 	}
 	p.admissions, p.claims, p.heldBytes = nil, nil, 0
-	return ticket, pass.overflow
+	return ticket
 }
 
 func (pass *admissionPass) decide(a *admission) {
@@ -152,8 +151,13 @@ func (pass *admissionPass) stopAtGate(a *admission, gate *node) outcome {
 		if pass.rooms[q].Take(a.bodySize) || a.ignoresLimits {
 			break
 		}
-		if q.settings.deadLettersOverflow {
-			pass.overflow = append(pass.overflow, overflowed{q, a.message})
+		// Once for each queue, or full queues that dead-letter to each other would
+		// multiply one message without end.
+		if _, again := a.refusedBy[q]; q.settings.deadLettersOverflow && !again {
+			if a.refusedBy == nil {
+				a.refusedBy = map[*queueNode]struct{}{}
+			}
+			a.refusedBy[q], pass.overflowed = struct{}{}, append(pass.overflowed, q)
 		}
 		return refused
 	}

@@ -129,7 +129,9 @@ func (v *VHost) countConsumer(q *queueNode, exclusive bool) error {
 // Cancel ends a consumer, and deletes an auto-delete queue that it leaves unused.
 func (v *VHost) Cancel(c *Consumer) {
 	q := c.node
-	q.holder.Unsubscribe(c.Consumer)
+	if q.holder.Unsubscribe(c.Consumer); q.spec.AutoDelete {
+		q.finishDeadLetters()
+	}
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	q.noteUse()
@@ -154,4 +156,14 @@ func (v *VHost) Get(owner *Owner, name string, autoAck bool, receive queue.Recei
 	q.noteUse()
 	found, err := q.queue.Get(autoAck, receive)
 	return found, v.explainClosed(q, err)
+}
+
+// AckTimeout returns a queue's own acknowledgement timeout, or 0.
+func (v *VHost) AckTimeout(name string) time.Duration {
+	v.mu.RLock()
+	defer v.mu.RUnlock()
+	if q := v.queues[name]; q != nil {
+		return q.settings.ackTimeout
+	}
+	return 0
 }

@@ -1,6 +1,7 @@
 package vhost
 
 import (
+	"math"
 	"sync"
 	"time"
 
@@ -11,7 +12,8 @@ import (
 	"github.com/sluicemq/sluice/queue"
 )
 
-// retryDeadLettersAfter is how often at-least-once tries a letter with nowhere to go.
+// retryDeadLettersAfter is how often at-least-once looks for a new route for the
+// letters that had none.
 const retryDeadLettersAfter = 5 * time.Second
 
 type deadLetterSettings struct {
@@ -27,35 +29,81 @@ type undertaker struct {
 	name  string
 	queue *queue.Queue // set before the queue starts
 
-	running sync.Mutex // keeps the letters in order
+	running sync.Mutex // keeps the letters in order, and guards the rest
+	// With at-least-once: the letters that had nowhere to go, in this topology.
+	stranded   map[queue.Cause][]queue.Receipt
+	generation uint64
 }
 
 // Summon implements queue.Undertaker.
-func (u *undertaker) Summon() { u.vhost.background.spawn(u.run) }
+func (u *undertaker) Summon() { u.vhost.background.spawn(func() { u.run(math.MaxInt) }) }
 
-func (u *undertaker) run() {
+// finishRounds bounds how long a delete waits for a queue in which deaths go on.
+const finishRounds = 1024
+
+// finishDeadLetters forwards what has died in a queue that is about to be
+// deleted. The caller must not hold VHost.mu.
+func (q *queueNode) finishDeadLetters() {
+	if q.undertaker != nil {
+		q.undertaker.run(finishRounds)
+	}
+}
+
+func (u *undertaker) run(rounds int) {
 	u.running.Lock()
 	defer u.running.Unlock()
 	p := u.vhost.NewPublisher("")
-	for !u.vhost.background.stopping() {
+	for ; rounds > 0 && !u.vhost.background.stopping(); rounds-- {
 		all := u.queue.TakeDead()
-		if len(all) == 0 {
-			return
-		}
-		var buried []queue.Receipt
-		var origin Origin
-		for _, dead := range all {
-			if dead.Message == nil || u.forward(p, dead.Message, dead.Cause, &origin) || !u.atLeastOnce {
-				buried = append(buried, dead.Receipt)
-			} else {
-				time.AfterFunc(retryDeadLettersAfter, func() { u.queue.Reject([]queue.Receipt{dead.Receipt}, dead.Cause) })
-			}
-		}
-		p.Submit(map[*queue.Queue][]queue.Receipt{u.queue: buried})
-		if p.Throttle() != nil {
+		if len(all) == 0 || u.bury(p, all) != nil {
 			return
 		}
 	}
+}
+
+func (u *undertaker) bury(p *Publisher, all []queue.Dead) error {
+	var buried []queue.Receipt
+	var origin Origin
+	generation := u.vhost.generation.Load()
+	for i, dead := range all {
+		if dead.Message == nil || u.forward(p, dead.Message, dead.Cause, detour{}, &origin) || !u.atLeastOnce {
+			buried = append(buried, dead.Receipt)
+		} else {
+			u.strand(dead, generation)
+		}
+		if p.Full() || i == len(all)-1 {
+			p.Submit(map[*queue.Queue][]queue.Receipt{u.queue: buried})
+			if buried = buried[:0]; p.Throttle() != nil {
+				return u.vhost.store.Health()
+			}
+		}
+	}
+	return nil
+}
+
+func (u *undertaker) strand(dead queue.Dead, generation uint64) {
+	if u.stranded == nil {
+		u.stranded, u.generation = map[queue.Cause][]queue.Receipt{}, generation
+		u.retryLater()
+	}
+	u.stranded[dead.Cause] = append(u.stranded[dead.Cause], dead.Receipt)
+}
+
+func (u *undertaker) retryLater() {
+	time.AfterFunc(retryDeadLettersAfter, func() { u.vhost.background.spawn(u.retry) })
+}
+
+func (u *undertaker) retry() {
+	u.running.Lock()
+	defer u.running.Unlock()
+	if u.vhost.generation.Load() == u.generation {
+		u.retryLater()
+		return
+	}
+	for cause, receipts := range u.stranded {
+		u.queue.Reject(receipts, cause)
+	}
+	u.stranded = nil
 }
 
 // Reject stages the dead-lettering of a message that a transaction rejects, and
@@ -66,13 +114,14 @@ func (p *Publisher) Reject(from *queue.Queue, receipt queue.Receipt) (staged boo
 		return true, nil
 	}
 	m, err := from.Copy(receipt)
-	return m == nil || u.forward(p, m, queue.Rejected, &Origin{}) || !u.atLeastOnce, err
+	return m == nil || u.forward(p, m, queue.Rejected, detour{}, &Origin{}) || !u.atLeastOnce, err
 }
 
 // forward stages a dead letter, and reports false if it has nowhere to go.
-func (u *undertaker) forward(p *Publisher, m *message.Message, cause queue.Cause, origin *Origin) bool {
+func (u *undertaker) forward(p *Publisher, m *message.Message, cause queue.Cause, how detour, origin *Origin) bool {
 	letter, cycle := u.letter(m, cause)
-	routed, looped := p.forward(letter, detour{avoid: cycle, ignoresCopies: u.hasKey, ignoresLimits: u.atLeastOnce}, origin)
+	how.avoid, how.ignoresCopies, how.ignoresLimits = cycle, u.hasKey, u.atLeastOnce
+	routed, looped := p.forward(letter, how, origin)
 	if looped {
 		u.vhost.logger.Warn("a dead letter was kept from a queue that it would circle back to", zap.String("queue", u.name))
 	}

@@ -108,15 +108,26 @@ func (d *delayer) run() {
 			}
 			return
 		}
-		var origin Origin
-		for i := range due.Messages {
-			m := &due.Messages[i]
-			m.Properties = m.Properties.AppendWithHeaders(nil, []string{delayHeader}, nil)
-			p.forward(m, detour{releasedBy: d.exchange}, &origin)
-		}
-		p.batch.Include(due)
-		if d.vhost.store.Wait(p.Submit(nil)) != nil {
+		if d.release(p, due) != nil {
 			return
 		}
 	}
+}
+
+// release goes past a length limit, as the messages were confirmed long ago.
+func (d *delayer) release(p *Publisher, due *store.Due) error {
+	var origin Origin
+	for i, staged := 0, 0; i < len(due.Messages); {
+		m := &due.Messages[i]
+		m.Properties = m.Properties.AppendWithHeaders(nil, []string{delayHeader}, nil)
+		p.forward(m, detour{releasedBy: d.exchange, ignoresLimits: true}, &origin)
+		if i++; p.Full() || i == len(due.Messages) {
+			p.batch.Include(due.Release(staged, i))
+			origin.Ticket, staged = p.Submit(nil), i
+			if err := p.Throttle(); err != nil {
+				return err
+			}
+		}
+	}
+	return d.vhost.store.Wait(origin.Ticket)
 }

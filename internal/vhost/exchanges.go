@@ -18,7 +18,7 @@ type exchangeNode struct {
 	node
 	spec         ExchangeSpec
 	router       exchange.Router[*node]
-	hashes       bool
+	routesByKey  bool     // so CC and BCC matter
 	delayer      *delayer // nil unless it delays
 	alternate    string
 	hasAlternate bool // the empty name is the default exchange
@@ -100,7 +100,7 @@ func (v *VHost) addExchange(spec ExchangeSpec) error {
 	if err != nil {
 		return err
 	}
-	x := &exchangeNode{spec: spec, router: router, hashes: kind == exchange.ConsistentHash, bindings: map[bindingIdentity]*binding{}}
+	x := &exchangeNode{spec: spec, router: router, routesByKey: kind == exchange.Direct || kind == exchange.Topic, bindings: map[bindingIdentity]*binding{}}
 	x.node = node{name: spec.Name, number: v.nextNumber(), durable: spec.Durable, exchange: x}
 	x.alternate, x.hasAlternate = alternateOf(spec.Arguments)
 	v.addWindow(&x.node, dedup)

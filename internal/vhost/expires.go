@@ -20,6 +20,7 @@ func (v *VHost) watchExpiry(q *queueNode) {
 }
 
 func (v *VHost) expire(q *queueNode) {
+	q.finishDeadLetters()
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	switch left := q.settings.expires - time.Since(*q.lastUsed.Load()); {

@@ -61,10 +61,11 @@ type admission struct {
 	delayMillis               uint64
 	message                   *message.Message // a copy, if a gate may need one
 
-	origin   *Origin
-	sequence uint64
-	waits    bool // for more than the logs that it enters
-	refused  bool
+	refusedBy map[*queueNode]struct{} // see detour
+	origin    *Origin
+	sequence  uint64
+	waits     bool // for more than the logs that it enters
+	refused   bool
 }
 
 // deferAdmission reports whether the message counts as routed. One that is held
@@ -73,7 +74,7 @@ func (p *Publisher) deferAdmission(m, published *message.Message, origin *Origin
 	r, headers := &p.route, m.Properties.Headers()
 	a := admission{
 		index: -1, plan: r.plan, claims: len(p.claims), origin: origin, sequence: origin.Sequence,
-		persistent: m.Properties.Persistent(), ignoresLimits: p.detour.ignoresLimits,
+		persistent: m.Properties.Persistent(), ignoresLimits: p.detour.ignoresLimits, refusedBy: p.detour.refusedBy,
 		priority: priorityOf(m.Properties), bodySize: len(m.Body),
 	}
 	needsCopy := false
@@ -94,7 +95,7 @@ func (p *Publisher) deferAdmission(m, published *message.Message, origin *Origin
 		p.claims = p.claims[:a.claims]
 		return false
 	}
-	if needsCopy || a.delayMillis > 0 {
+	if p.mayOverflow = p.mayOverflow || needsCopy; needsCopy || a.delayMillis > 0 {
 		a.message = published.Clone()
 		p.heldBytes += len(m.Properties) + len(m.Body)
 	}

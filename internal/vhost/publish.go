@@ -6,7 +6,6 @@ import (
 
 	"github.com/sluicemq/sluice/internal/message"
 	"github.com/sluicemq/sluice/internal/wire"
-	"github.com/sluicemq/sluice/queue"
 	"github.com/sluicemq/sluice/store"
 )
 
@@ -15,8 +14,9 @@ const (
 	maxCopiedPropertyBytes = 64 << 20
 
 	// These headers hold more routing keys. Consumers see only the first.
-	ccHeader  = "CC"
-	bccHeader = "BCC"
+	ccHeader     = "CC"
+	bccHeader    = "BCC"
+	maxOtherKeys = 4096
 )
 
 // Origin is where messages come from, such as a channel. Submit tells it what
@@ -35,9 +35,11 @@ type Publisher struct {
 	user  string
 	route route
 
-	admissions []admission // the staged messages that have a plan
-	claims     []claim
-	heldBytes  int // in the copies that admissions keep
+	admissions    []admission // the staged messages that have a plan
+	claims        []claim
+	heldBytes     int  // in the copies that admissions keep
+	mayOverflow   bool // one of them may be dead-lettered as it is admitted
+	holdsTopology bool // VHost.mu, for reading
 
 	// For the message in hand.
 	detour    detour
@@ -139,6 +141,9 @@ func (p *Publisher) takeOtherKeys(m *message.Message) (*message.Message, error) 
 			}
 		}
 	}
+	if len(p.otherKeys) > maxOtherKeys {
+		return nil, wire.Errorf(wire.PreconditionFailed, "invalid message: CC and BCC hold more than %d routing keys", maxOtherKeys)
+	}
 	if !blind {
 		return m, nil
 	}
@@ -146,64 +151,6 @@ func (p *Publisher) takeOtherKeys(m *message.Message) (*message.Message, error) 
 	shown.Properties = m.Properties.AppendWithHeaders(nil, []string{bccHeader}, nil)
 	return &shown, nil
 }
-
-// Submit commits the staged messages together with the settlements, if any. It
-// returns the ticket that covers them, and does not wait.
-func (p *Publisher) Submit(settlements map[*queue.Queue][]queue.Receipt) store.Ticket {
-	return p.forwardOverflow(p.submit(settlements))
-}
-
-// Commit is Submit for a transaction. It does nothing, and fails, if a settlement
-// would not be stored.
-func (p *Publisher) Commit(settlements map[*queue.Queue][]queue.Receipt) (store.Ticket, error) {
-	var ticket store.Ticket
-	var overflow []overflowed
-	if err := queue.KeepOwnership(settlements, func() { ticket, overflow = p.submit(settlements) }); err != nil {
-		return 0, wire.Errorf(wire.PreconditionFailed, "the transaction is rolled back: %v", err)
-	}
-	return p.forwardOverflow(ticket, overflow), nil
-}
-
-func (p *Publisher) submit(settlements map[*queue.Queue][]queue.Receipt) (store.Ticket, []overflowed) {
-	submit := p.batch.Submit
-	if len(settlements) > 0 {
-		submit = func() store.Ticket { return queue.SettleWith(p.batch, settlements) }
-	}
-	if len(p.admissions) == 0 {
-		return submit(), nil
-	}
-	return p.admit(submit)
-}
-
-// forwardOverflow ends, because each round adds a queue to the letters' cycle.
-func (p *Publisher) forwardOverflow(ticket store.Ticket, overflow []overflowed) store.Ticket {
-	if len(overflow) == 0 {
-		return ticket
-	}
-	for _, refused := range overflow {
-		refused.queue.undertaker.forward(p, refused.message, queue.Overflowed, &Origin{})
-	}
-	return max(ticket, p.Submit(nil))
-}
-
-// Discard forgets the staged messages.
-func (p *Publisher) Discard() {
-	p.batch.Discard()
-	p.admissions, p.claims, p.heldBytes = nil, nil, 0
-}
-
-// Bytes returns roughly how much memory the staged messages take.
-func (p *Publisher) Bytes() int { return p.batch.Bytes() + p.heldBytes }
-
-// Cost is Bytes with all but large bodies counted four times. They are copied
-// that often on the way to the disk, and hold up other commits meanwhile.
-func (p *Publisher) Cost() int { return 4*p.Bytes() - 3*p.batch.SharedBytes() }
-
-// Full reports whether it is time to Submit.
-func (p *Publisher) Full() bool { return p.Bytes() >= store.FullBatchBytes }
-
-// Throttle waits while the publisher is too far ahead of the disk.
-func (p *Publisher) Throttle() error { return p.batch.Throttle() }
 
 func (p *Publisher) checkProperties(properties wire.Properties) error {
 	if user := properties.Get(wire.UserID); properties.Has(wire.UserID) && string(user) != p.user {

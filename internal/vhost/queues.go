@@ -3,6 +3,7 @@ package vhost
 import (
 	"crypto/rand"
 	"errors"
+	"maps"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -261,6 +262,13 @@ func (v *VHost) PurgeQueue(owner *Owner, name string) (uint64, error) {
 
 // DeleteQueue deletes the queue, if it exists, and counts its messages.
 func (v *VHost) DeleteQueue(owner *Owner, name string, ifUnused, ifEmpty bool) (messages uint64, err error) {
+	groups, _ := v.groupsOf(name) // none unless it is a stream
+	for group := range groups {
+		group.finishDeadLetters()
+	}
+	if q, _, err := v.lookUpQueue(owner, name); err == nil {
+		q.finishDeadLetters()
+	}
 	err = v.change(func() error {
 		q, err := v.findQueue(owner, name)
 		if err != nil {
@@ -280,6 +288,15 @@ func (v *VHost) DeleteQueue(owner *Owner, name string, ifUnused, ifEmpty bool) (
 
 // Release deletes the exclusive queues of a connection that has ended.
 func (v *VHost) Release(owner *Owner) {
+	v.mu.RLock()
+	owned := slices.Collect(maps.Keys(owner.queues))
+	v.mu.RUnlock()
+	if len(owned) == 0 {
+		return
+	}
+	for _, q := range owned {
+		q.finishDeadLetters()
+	}
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	for q := range owner.queues {

@@ -26,16 +26,19 @@ type route struct {
 // detour is how the broker's own publishes differ from a client's.
 type detour struct {
 	internal      bool
-	releasedBy    *exchangeNode // where a delayed message goes on from
-	avoid         []string      // queues
+	releasedBy    *exchangeNode           // where a delayed message goes on from
+	avoid         []string                // queues
+	refusedBy     map[*queueNode]struct{} // those that have dead-lettered it, or what it came of, as overflow
 	ignoresLimits bool
 	ignoresCopies bool // routes by the one key, whatever CC says
 }
 
 func (p *Publisher) findRoute(m *message.Message) error {
 	v, r := p.vhost, &p.route
-	v.mu.RLock()
-	defer v.mu.RUnlock()
+	if !p.holdsTopology {
+		v.mu.RLock()
+		defer v.mu.RUnlock()
+	}
 	r.reusable = false
 	first := p.detour.releasedBy
 	if first == nil && len(m.Exchange) > 0 {
@@ -90,15 +93,27 @@ func (p *Publisher) reach(first *exchangeNode, m *message.Message, stopAtGates b
 	if len(p.visited) > 0 {
 		clear(p.visited)
 	}
-	if len(p.matches) > 1 {
-		slices.SortFunc(p.matches, func(a, b *node) int { return cmp.Compare(a.number, b.number) })
-		p.matches = slices.Compact(p.matches)
-	}
+	p.compactMatches(0)
 	if len(p.detour.avoid) > 0 {
 		before := len(p.matches)
-		p.matches = slices.DeleteFunc(p.matches, func(n *node) bool { return n.queue != nil && slices.Contains(p.detour.avoid, n.name) })
+		p.matches = slices.DeleteFunc(p.matches, p.avoids)
 		p.route.looped = p.route.looped || len(p.matches) < before
 	}
+}
+
+func (p *Publisher) compactMatches(from int) {
+	if matches := p.matches[from:]; len(matches) > 1 {
+		slices.SortFunc(matches, func(a, b *node) int { return cmp.Compare(a.number, b.number) })
+		p.matches = p.matches[:from+len(slices.Compact(matches))]
+	}
+}
+
+// avoids counts a stream as each of its groups.
+func (p *Publisher) avoids(n *node) bool {
+	return n.queue != nil && slices.ContainsFunc(p.detour.avoid, func(name string) bool {
+		q := p.vhost.queues[name]
+		return q != nil && (q == n.queue || q.source == n.queue)
+	})
 }
 
 // match adds what x's bindings match or, failing any, its alternate exchange.
@@ -106,11 +121,12 @@ func (p *Publisher) reach(first *exchangeNode, m *message.Message, stopAtGates b
 func (p *Publisher) match(x *exchangeNode, m *message.Message) {
 	before := len(p.matches)
 	p.matchKey(x, m)
-	// A hash exchange sends a message to one queue, however many keys it has.
-	for i := 0; i < len(p.otherKeys) && (x == nil || !x.hashes); i++ {
+	for i := 0; i < len(p.otherKeys) && (x == nil || x.routesByKey); i++ {
 		other := *m
 		other.RoutingKey = p.otherKeys[i]
-		p.matchKey(x, &other)
+		if p.matchKey(x, &other); i%16 == 15 {
+			p.compactMatches(before)
+		}
 	}
 	if x == nil || len(p.matches) > before || !x.hasAlternate {
 		return
