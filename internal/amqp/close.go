@@ -38,6 +38,8 @@ func (c *connection) close(cause error) {
 		c.options.Logger.Debug("connection closed", c.logClient())
 		c.out.send(0, &wire.ConnectionCloseOk{}, nil)
 		c.out.finish(deadline)
+		// The client hangs up first. Some take an earlier end of file for a failure.
+		c.in.discard(deadline)
 	case errors.Is(cause, errWrongProtocol):
 		c.options.Logger.Warn("connection refused", c.logClient(), zap.Error(cause))
 		_ = c.socket.SetWriteDeadline(deadline)

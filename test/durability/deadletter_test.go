@@ -65,6 +65,31 @@ func TestDeadLetteringIsWholeAtEverySync(t *testing.T) {
 	}
 }
 
+// The messages expire into a full queue, whose overflow is dead-lettered in turn.
+func TestOverflowOfDeadLettersIsWholeAtEverySync(t *testing.T) {
+	t.Parallel()
+	const messages = 3000
+	m := newMachine(t)
+	recorder := recordCuts(m)
+	c := connect(t, m.start())
+	declareWork(c, false, amqp.Table{"x-max-length": 0, "x-overflow": "reject-publish-dlx"})
+	c.declare("source", "", "", amqp.Table{"x-dead-letter-exchange": "", "x-dead-letter-routing-key": "work"})
+	c.fill("source", 0, messages)
+	taken := c.getAll("source")
+	recorder.set(true, messages)
+	must(t, taken[messages-1].Nack(true, false))
+	c.awaitCount("archive", messages)
+	recorder.cut(0)
+	recorder.set(false, 0)
+	for _, cut := range recorder.cuts {
+		c, stop := bootCopy(t, cut.disk)
+		if left, dead := c.count("source"), c.count("archive"); left+dead != messages {
+			t.Errorf("%d messages are left and %d are dead, of %d", left, dead, messages)
+		}
+		stop()
+	}
+}
+
 // wantEachDeadOnce rejects whatever the cut left in the queue, and then a marker.
 // A message that was in both places is then dead twice, and one in neither is missing.
 func (cut powerCut) wantEachDeadOnce(t *testing.T, inlet string) {
