@@ -8,7 +8,6 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/sluicemq/sluice/internal/message"
-	"github.com/sluicemq/sluice/internal/wire"
 	"github.com/sluicemq/sluice/queue"
 )
 
@@ -126,67 +125,4 @@ func (u *undertaker) forward(p *Publisher, m *message.Message, cause queue.Cause
 		u.vhost.logger.Warn("a dead letter was kept from a queue that it would circle back to", zap.String("queue", u.name))
 	}
 	return routed || looped
-}
-
-// letter returns m with its death recorded as RabbitMQ does, and the queues that
-// it has died in since it was last rejected. Going back to one of those would
-// be a cycle that no client is part of.
-func (u *undertaker) letter(m *message.Message, cause queue.Cause) (letter *message.Message, cycle []string) {
-	headers := m.Properties.Headers()
-	death := wire.Table{
-		"count": int64(1), "reason": string(cause), "queue": u.name, "time": wire.Timestamp(time.Now().Unix()),
-		"exchange": string(m.Exchange), "routing-keys": routingKeys(m),
-	}
-	properties := m.Properties
-	if properties.Has(wire.Expiration) {
-		death["original-expiration"] = string(properties.Get(wire.Expiration))
-		properties = properties.Replace(wire.Expiration, nil)
-	}
-	deaths := []any{death}
-	if earlier, _ := headers.Get("x-death"); m.DeadLettered {
-		for item := range earlier.Items() {
-			other, _ := item.Decode().(wire.Table)
-			if count, _ := other["count"].(int64); other["queue"] == u.name && other["reason"] == string(cause) {
-				other["count"], deaths[0] = count+1, other
-			} else {
-				deaths = append(deaths, other)
-			}
-		}
-	}
-	for _, item := range deaths {
-		each, _ := item.(wire.Table)
-		if each["reason"] == string(queue.Rejected) {
-			break
-		}
-		name, _ := each["queue"].(string)
-		cycle = append(cycle, name)
-	}
-
-	added := wire.Table{
-		"x-death": deaths, "x-last-death-reason": string(cause), "x-last-death-queue": u.name, "x-last-death-exchange": string(m.Exchange),
-	}
-	if !m.DeadLettered {
-		added["x-first-death-reason"], added["x-first-death-queue"], added["x-first-death-exchange"] = string(cause), u.name, string(m.Exchange)
-	}
-	letter = &message.Message{Exchange: []byte(u.exchange), RoutingKey: m.RoutingKey, Body: m.Body, DeadLettered: true}
-	replaced := make([]string, 0, len(added))
-	for name := range added {
-		replaced = append(replaced, name)
-	}
-	if u.hasKey {
-		letter.RoutingKey = []byte(u.key)
-	}
-	letter.Properties = properties.AppendWithHeaders(nil, replaced, added.Encode())
-	return letter, cycle
-}
-
-func routingKeys(m *message.Message) []any {
-	keys := []any{string(m.RoutingKey)}
-	copies, _ := m.Properties.Headers().Get(ccHeader)
-	for item := range copies.Items() {
-		if key, isText := item.Text(); isText {
-			keys = append(keys, string(key))
-		}
-	}
-	return keys
 }

@@ -134,6 +134,24 @@ func (t RawTable) AppendInt(name string, value int64) RawTable {
 	return binary.BigEndian.AppendUint64(append(appendShortString(t, name), 'l'), uint64(value))
 }
 
+// AppendText adds a string.
+func (t RawTable) AppendText(name string, text []byte) RawTable {
+	return t.AppendField(name, Field{Type: 'S', Data: text})
+}
+
+// AppendField adds any value.
+func (t RawTable) AppendField(name string, f Field) RawTable {
+	return f.Append(appendShortString(t, name))
+}
+
+// Append appends the value as an array holds it.
+func (f Field) Append(dst []byte) []byte {
+	if dst = append(dst, f.Type); f.Type == 'S' || f.Type == 'x' || f.Type == 'A' || f.Type == 'F' {
+		return appendLongString(dst, f.Data)
+	}
+	return append(dst, f.Data...)
+}
+
 // Items yields the values of an array, and nothing for any other field.
 func (f Field) Items() iter.Seq[Field] {
 	return func(yield func(Field) bool) {

@@ -160,14 +160,15 @@ func (p Properties) AppendWithHeaders(dst []byte, unwanted []string, extra RawTa
 	if p.Has(Headers) {
 		var headers RawTable
 		headers, after, _ = cutProperty(after, Headers)
-		dst = headers.appendExcept(dst, unwanted)
+		dst = headers.AppendExcept(dst, unwanted)
 	}
 	dst = append(dst, extra...)
 	binary.BigEndian.PutUint32(dst[tableStart-4:], uint32(len(dst)-tableStart))
 	return append(dst, after...)
 }
 
-func (t RawTable) appendExcept(dst []byte, unwanted []string) []byte {
+// AppendExcept appends the entries of t that are not among the unwanted.
+func (t RawTable) AppendExcept(dst []byte, unwanted []string) RawTable {
 	for len(t) > 0 {
 		name, _, rest, _ := t.cut()
 		if !slices.ContainsFunc(unwanted, func(other string) bool { return string(name) == other }) {

@@ -1,0 +1,97 @@
+package vhost
+
+import (
+	"encoding/binary"
+	"time"
+
+	"github.com/sluicemq/sluice/internal/message"
+	"github.com/sluicemq/sluice/internal/wire"
+	"github.com/sluicemq/sluice/queue"
+)
+
+// deathHeaders are those that a death writes. All deaths but a message's first
+// leave the last three alone.
+var deathHeaders = []string{
+	"x-death", "x-last-death-reason", "x-last-death-queue", "x-last-death-exchange",
+	"x-first-death-reason", "x-first-death-queue", "x-first-death-exchange",
+}
+
+// usualDeathBytes saves growing the buffers of a first death.
+const usualDeathBytes = 512
+
+// letter returns m with its death recorded as RabbitMQ does, and the queues that
+// it has died in since it was last rejected. Going back to one of those would
+// be a cycle that no client is part of.
+func (u *undertaker) letter(m *message.Message, cause queue.Cause) (letter *message.Message, cycle []string) {
+	deaths := u.deaths(m, cause)
+	var array []byte
+	rejectedSince := false
+	for _, death := range deaths {
+		array = wire.Field{Type: 'F', Data: death}.Append(array)
+		if reason, _ := death.Text("reason"); queue.Cause(reason) == queue.Rejected {
+			rejectedSince = true
+		} else if name, _ := death.Text("queue"); !rejectedSince {
+			cycle = append(cycle, string(name))
+		}
+	}
+
+	replaced := deathHeaders
+	if m.DeadLettered {
+		replaced = replaced[:4]
+	}
+	added := make(wire.RawTable, 0, usualDeathBytes).AppendField(replaced[0], wire.Field{Type: 'A', Data: array})
+	for names := replaced[1:]; len(names) > 0; names = names[3:] {
+		added = added.AppendText(names[0], []byte(cause)).AppendText(names[1], []byte(u.name)).AppendText(names[2], m.Exchange)
+	}
+	properties := m.Properties
+	if properties.Has(wire.Expiration) {
+		properties = properties.Replace(wire.Expiration, nil)
+	}
+	letter = &message.Message{Exchange: []byte(u.exchange), RoutingKey: m.RoutingKey, Body: m.Body, DeadLettered: true}
+	letter.Properties = properties.AppendWithHeaders(make([]byte, 0, len(properties)+len(added)+4), replaced, added)
+	if u.hasKey {
+		letter.RoutingKey = []byte(u.key)
+	}
+	return letter, cycle
+}
+
+// deaths returns the entries of x-death, this one first. A second death in one
+// queue for one reason adds to the count of the first.
+func (u *undertaker) deaths(m *message.Message, cause queue.Cause) []wire.RawTable {
+	deaths := []wire.RawTable{nil}
+	if earlier, _ := m.Properties.Headers().Get(deathHeaders[0]); m.DeadLettered {
+		for item := range earlier.Items() {
+			death := wire.RawTable(item.Data)
+			reason, _ := death.Text("reason")
+			if name, _ := death.Text("queue"); string(name) != u.name || queue.Cause(reason) != cause {
+				deaths = append(deaths, death)
+				continue
+			}
+			field, _ := death.Get("count")
+			count, _ := field.Int()
+			deaths[0] = death.AppendExcept(nil, []string{"count"}).AppendInt("count", count+1)
+		}
+	}
+	if deaths[0] == nil {
+		deaths[0] = u.newDeath(m, cause)
+	}
+	return deaths
+}
+
+func (u *undertaker) newDeath(m *message.Message, cause queue.Cause) wire.RawTable {
+	keys := wire.Field{Type: 'S', Data: m.RoutingKey}.Append(nil)
+	copies, _ := m.Properties.Headers().Get(ccHeader)
+	for item := range copies.Items() {
+		if key, isText := item.Text(); isText {
+			keys = wire.Field{Type: 'S', Data: key}.Append(keys)
+		}
+	}
+	death := make(wire.RawTable, 0, usualDeathBytes/2).AppendInt("count", 1).
+		AppendText("reason", []byte(cause)).AppendText("queue", []byte(u.name)).
+		AppendField("time", wire.Field{Type: 'T', Data: binary.BigEndian.AppendUint64(nil, uint64(time.Now().Unix()))}).
+		AppendText("exchange", m.Exchange).AppendField("routing-keys", wire.Field{Type: 'A', Data: keys})
+	if m.Properties.Has(wire.Expiration) {
+		death = death.AppendText("original-expiration", m.Properties.Get(wire.Expiration))
+	}
+	return death
+}
