@@ -42,16 +42,17 @@ func (l *chunkLedger) reach(offset uint64, chunk *store.Extent) bool {
 func (*chunkLedger) take(uint64) {}
 
 func (l *chunkLedger) find(offset uint64) *store.Progress {
-	if p := l.last; p == nil || offset < p.First || offset >= p.End() {
-		l.last = l.open[sort.Search(len(l.open), func(i int) bool { return l.open[i].End() > offset })]
-	}
+	l.last = l.open[sort.Search(len(l.open), func(i int) bool { return l.open[i].End() > offset })]
 	return l.last
 }
 
 func (l *chunkLedger) isDurable(offset uint64) bool { return l.find(offset).Durable }
 
 func (l *chunkLedger) settle(offset uint64) {
-	p := l.find(offset)
+	p := l.last
+	if p == nil || offset-p.First >= uint64(p.Count) {
+		p = l.find(offset)
+	}
 	if p.Settle(offset) {
 		l.change.Changed = append(l.change.Changed, p)
 	}

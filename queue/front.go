@@ -122,7 +122,7 @@ func (q *Queue) peekFresh(l *lane, next *candidate) (err error) {
 		l.fresh = l.log.NewReader(l.cursor, q.wake)
 	}
 	next.Record, next.reader, next.Redelivered, l.asleep = nil, l.fresh, false, false
-	if next.purpose != sweeping && q.holdsEnoughBack() {
+	if q.heldBack() > 0 && next.purpose != sweeping && q.holdsEnoughBack() {
 		if q.follows {
 			// Retention may make room, as the stream grows.
 			_ = l.log.Retain() // a log that cannot be read has raised the store's alarm

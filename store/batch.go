@@ -11,9 +11,9 @@ import (
 
 const (
 	// FullBatchBytes is when to Submit. It bounds how much one Submit copies while it holds the lock.
-	FullBatchBytes = 384 << 10
+	FullBatchBytes = 512 << 10
 	// operationBytes is what staging a message costs beyond its own bytes.
-	operationBytes = 64
+	operationBytes = 48
 	// A smaller body is shared too if its copies would come to maxCopyBytes.
 	maxCopyBytes = 4 << 20
 	// A publisher has at most two steps, and one batch, waiting for the disk.
@@ -48,14 +48,17 @@ type staging struct {
 
 // operation is one publish. It reaches all of its logs in one commit.
 type operation struct {
-	headEnd, bodyEnd int // in staging.records
-	logsEnd          int // in staging.logs
-	bodySize         int
-	expiring         bool
-	persistent       bool
-	sharedBody       []byte
-	bodyID           uint64
-	ticket           *Ticket
+	headEnd, bodyEnd     int32 // in staging.records
+	logsEnd              int32 // in staging.logs
+	bodySize             int32
+	persistent, expiring bool
+	shared               *sharedBody // nil if the body is in the record
+	ticket               *Ticket
+}
+
+type sharedBody struct {
+	id   uint64
+	data []byte
 }
 
 var stagingPool = sync.Pool{New: func() any { return new(staging) }}
@@ -86,19 +89,25 @@ func (b *Batch) Add(m *message.Message, logs []*Log, ticket *Ticket) int {
 	if shared == nil {
 		st.records = append(st.records, m.Body...)
 	}
-	st.logs, st.shared = append(st.logs, logs...), st.shared+len(shared)
+	if len(logs) == 1 {
+		st.logs = append(st.logs, logs[0]) // much cheaper than a bulk copy of pointers
+	} else {
+		st.logs = append(st.logs, logs...)
+	}
 	st.weight += (len(st.records)-start+operationBytes)*len(logs) + len(shared)
-	st.operations = append(st.operations, operation{
-		headEnd: headEnd, bodyEnd: len(st.records), logsEnd: len(st.logs),
-		bodySize: len(m.Body), persistent: m.Properties.Persistent(), sharedBody: shared, ticket: ticket,
-		expiring: m.Properties.Has(wire.Expiration),
-	})
+	st.operations = append(st.operations, operation{})
+	op := &st.operations[len(st.operations)-1]
+	op.headEnd, op.bodyEnd, op.logsEnd, op.bodySize = int32(headEnd), int32(len(st.records)), int32(len(st.logs)), int32(len(m.Body))
+	op.persistent, op.expiring, op.ticket = m.Properties.Persistent(), m.Properties.Has(wire.Expiration), ticket
+	if shared != nil {
+		op.shared, st.shared = &sharedBody{data: shared}, st.shared+len(shared)
+	}
 	return len(st.operations) - 1
 }
 
 // Narrow sends the message at index to only some of the logs it was added for.
 func (b *Batch) Narrow(index int, logs []*Log) {
-	st, start := b.staged, 0
+	st, start := b.staged, int32(0)
 	if index > 0 {
 		start = st.operations[index-1].logsEnd
 	}
@@ -176,11 +185,11 @@ func (b *Batch) Submit() Ticket {
 }
 
 func (st *staging) appendToLogs(s *Store, nowMillis uint64) (ticket Ticket) {
-	recordStart, logsStart := 0, 0
+	var recordStart, logsStart int32
 	for i := range st.operations {
 		op := &st.operations[i]
-		if op.sharedBody != nil {
-			op.bodyID = s.takeID()
+		if op.shared != nil {
+			op.shared.id = s.takeID()
 		}
 		head, body := st.records[recordStart:op.headEnd], st.records[op.headEnd:op.bodyEnd]
 		for _, l := range st.logs[logsStart:op.logsEnd] {

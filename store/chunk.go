@@ -109,15 +109,12 @@ func (c *chunk) hasRoomFor(bytes int) bool {
 	return c.Count < maxChunkMessages && len(c.heads)+len(c.bodies)+bytes <= maxChunkBytes && c.bodyID == 0
 }
 
-// appendPooled grows buffer through the pool, to at least sizeHint.
-func appendPooled(buffer, data []byte, sizeHint int) []byte {
-	if size := len(buffer) + len(data); size > cap(buffer) {
-		grown := pool.Get(max(size, sizeHint))[:len(buffer)]
-		copy(grown, buffer)
-		pool.Put(buffer)
-		buffer = grown
-	}
-	return append(buffer, data...)
+// growPooled makes room for more bytes through the pool, and for sizeHint in all.
+func growPooled(buffer []byte, more, sizeHint int) []byte {
+	grown := pool.Get(max(len(buffer)+more, sizeHint))[:len(buffer)]
+	copy(grown, buffer)
+	pool.Put(buffer)
+	return grown
 }
 
 func (c *chunk) blockStart() int {
@@ -165,7 +162,7 @@ func (c *chunk) decodeValue(last uint64, value []byte) error {
 		return errBadChunk
 	}
 	c.First, c.Count, c.headBytes = last-(count-1), int(count), heads.size
-	c.heads, c.bodies, c.packed = pool.Get(heads.size), appendPooled(nil, blocks, 0), true
+	c.heads, c.bodies, c.packed = pool.Get(heads.size), append(growPooled(nil, len(blocks), 0), blocks...), true
 	if err := heads.unpack(c.heads); err != nil {
 		return err
 	}

@@ -149,12 +149,19 @@ func (l *Log) setHead(head uint64) {
 func (l *Log) append(head, body []byte, op *operation, nowMillis uint64) Ticket {
 	durable := l.Keeps(op.persistent)
 	c := l.building
-	if c == nil || c.Durable != durable || op.bodyID != 0 || !c.hasRoomFor(len(head)+len(body)) {
+	if c == nil || c.Durable != durable || op.shared != nil || !c.hasRoomFor(len(head)+len(body)) {
 		c = l.startChunk(durable, op)
 	} else if l.kind == StreamLog {
 		c.endFullBlock()
 	}
-	c.heads, c.bodies = appendPooled(c.heads, head, l.headsHint), appendPooled(c.bodies, body, l.bodiesHint)
+	if len(head) > cap(c.heads)-len(c.heads) {
+		c.heads = growPooled(c.heads, len(head), l.headsHint)
+	}
+	if len(body) > cap(c.bodies)-len(c.bodies) {
+		c.bodies = growPooled(c.bodies, len(body), l.bodiesHint)
+	}
+	c.heads = append(c.heads, head...)
+	c.bodies = append(c.bodies, body...)
 	c.Count++
 	l.state.end++
 	l.state.bodyBytes += uint64(op.bodySize)
@@ -181,7 +188,9 @@ func (l *Log) startChunk(durable bool, op *operation) *chunk {
 	l.seal()
 	c := newChunk(l)
 	c.First, c.Durable, c.bodyBytesBefore = l.state.end, durable, l.state.bodyBytes
-	c.bodyID, c.sharedBody = op.bodyID, op.sharedBody
+	if op.shared != nil {
+		c.bodyID, c.sharedBody = op.shared.id, op.shared.data
+	}
 	l.building = c
 	if durable {
 		open := l.store.change(l)

@@ -50,10 +50,9 @@ func (c *consumer) Offer(d *queue.Delivery) bool {
 		ch.sharedUnacked++
 		c.unacked++
 	}
-	method := wire.BasicDeliver{
-		ConsumerTag: c.tag, DeliveryTag: ch.lastTag, Redelivered: d.Redelivered,
-		Exchange: d.Exchange, RoutingKey: d.RoutingKey,
-	}
+	var method wire.BasicDeliver
+	method.ConsumerTag, method.DeliveryTag, method.Redelivered = c.tag, ch.lastTag, d.Redelivered
+	method.Exchange, method.RoutingKey = d.Exchange, d.RoutingKey
 	f := o.buffer()
 	f.bytes = method.Append(f.bytes, ch.id)
 	f.addContent(ch.id, f.propertiesOf(d), &d.Message, o.frameMax)

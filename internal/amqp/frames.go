@@ -39,9 +39,13 @@ var brokerHeaders = []string{stream.OffsetName, stream.SkippedName, returnsHeade
 
 // propertiesOf returns the properties that a consumer sees, valid until the next call.
 func (f *frames) propertiesOf(d *queue.Delivery) wire.Properties {
-	if !d.FromStream && d.Returns == 0 {
-		return d.Properties
+	if d.FromStream || d.Returns > 0 {
+		return f.withBrokerHeaders(d)
 	}
+	return d.Properties
+}
+
+func (f *frames) withBrokerHeaders(d *queue.Delivery) wire.Properties {
 	replaced := brokerHeaders
 	if f.headers = f.headers[:0]; d.FromStream {
 		f.headers = f.headers.AppendInt(stream.OffsetName, int64(d.Offset))
