@@ -29,7 +29,8 @@ const (
 
 var errConfirmedLost = errors.New("confirmed messages are lost")
 
-var idleQueues = map[string]amqp.Table{"classic": nil, "quorum": {"x-queue-type": "quorum"}}
+// Each check requeues all that it looks at, so the default delivery limit is lifted.
+var idleQueues = map[string]amqp.Table{"classic": nil, "quorum": {"x-queue-type": "quorum", "x-delivery-limit": -1}}
 
 type messageID struct{ publisher, sequence uint32 }
 
@@ -194,8 +195,10 @@ func (l *load) check(c *client) error {
 		return err
 	}
 	for _, name := range append(slices.Sorted(maps.Keys(idleQueues)), otherStream) {
-		if ids, err := idsOf(c.look(name, name == otherStream)); err != nil || !slices.Equal(ids, all) {
-			return fmt.Errorf("%s holds %d messages that are not the stream's %d: %w", name, len(ids), len(all), err)
+		if ids, err := idsOf(c.look(name, name == otherStream)); err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		} else if !slices.Equal(ids, all) {
+			return fmt.Errorf("%s holds %d messages that are not the stream's %d", name, len(ids), len(all))
 		}
 	}
 	return l.checkWorked(c.look(workedQueue, false), all)
