@@ -17,14 +17,22 @@ type Delivery struct {
 	NowMillis   uint64
 }
 
+// Memory is asked before a large body is read for a delivery. Whoever receives
+// the body accounts for it from then on.
+type Memory interface {
+	// Reserve reports whether to read it. If so Release follows, after the delivery.
+	Reserve(bodyBytes int) bool
+	Release(bodyBytes int)
+}
+
 // Sink is where a consumer's messages go. A queue calls it with its lock held,
 // so a Sink must neither block nor call back.
 type Sink interface {
 	// Offer returns false if there is no room. The queue then passes the consumer
 	// over until Resume. The delivery is valid only during the call.
 	Offer(delivery *Delivery) bool
-	// HasRoom says what Offer would, to save reading a large body for nothing.
-	HasRoom() bool
+	// A refusal to reserve passes the consumer over, as a refused offer does.
+	Memory
 	// Credit estimates how many offers in a row would be taken.
 	Credit() int
 	// Flush follows a run of offers.

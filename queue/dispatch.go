@@ -57,17 +57,23 @@ func (q *Queue) offer(next *candidate) error {
 			q.turnToHighest()
 		}
 		c := q.ready[q.turn]
-		if next.BodySize > message.LargeBodyBytes && !c.sink.HasRoom() {
+		large := next.BodySize > message.LargeBodyBytes
+		if large && !c.sink.Reserve(next.BodySize) {
 			q.passOver(q.turn)
 			continue
 		}
-		if loaded, err := next.reader.LoadBody(); err != nil {
+		loaded, err := next.reader.LoadBody()
+		taken := loaded && c.sink.Offer(&next.Delivery)
+		if large {
+			c.sink.Release(next.BodySize)
+		}
+		if err != nil {
 			return err
-		} else if !loaded {
-			continue
 		}
-		if !c.sink.Offer(&next.Delivery) {
-			q.passOver(q.turn)
+		if !taken {
+			if loaded {
+				q.passOver(q.turn)
+			}
 			continue
 		}
 		q.take(next, c.autoAck)
@@ -88,10 +94,14 @@ type Receiver func(from *Queue, delivery *Delivery, left uint64)
 
 var errBusyBurying = errors.New("the undertaker has to catch up first")
 
-// Get hands one message to receive, and reports whether there was one.
-func (q *Queue) Get(autoAck bool, receive Receiver) (bool, error) {
+// ErrNoMemory is what Get answers if its Memory refuses.
+var ErrNoMemory = errors.New("there is no memory for the message")
+
+// Get hands one message to receive, and reports whether there was one. A nil
+// memory has no limit.
+func (q *Queue) Get(autoAck bool, memory Memory, receive Receiver) (bool, error) {
 	for {
-		found, mustWait, again, err := q.tryGet(autoAck, receive)
+		found, mustWait, again, err := q.tryGet(autoAck, memory, receive)
 		if errors.Is(err, errBusyBurying) {
 			select {
 			case <-time.After(time.Millisecond):
@@ -109,7 +119,7 @@ func (q *Queue) Get(autoAck bool, receive Receiver) (bool, error) {
 	}
 }
 
-func (q *Queue) tryGet(autoAck bool, receive Receiver) (found bool, mustWait store.Ticket, again bool, err error) {
+func (q *Queue) tryGet(autoAck bool, memory Memory, receive Receiver) (found bool, mustWait store.Ticket, again bool, err error) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if q.closed {
@@ -119,13 +129,23 @@ func (q *Queue) tryGet(autoAck bool, receive Receiver) (found bool, mustWait sto
 		q.catchUp()
 		defer q.schedule() // another message will be at the front
 	}
-	next := q.beginPass(getting)
-	defer q.endPass()
+	found, mustWait, again, err = q.getFront(q.beginPass(getting), autoAck, memory, receive)
+	q.endPass() // not deferred, as it saves, which must not follow a panic
+	return found, mustWait, again, err
+}
+
+func (q *Queue) getFront(next *candidate, autoAck bool, memory Memory, receive Receiver) (found bool, mustWait store.Ticket, again bool, err error) {
 	if found, err = q.peek(next); !found {
 		if len(q.dying) >= maxDying {
 			return false, 0, true, errBusyBurying
 		}
 		return false, next.mustWait, next.mustWait != 0 || next.stepsLeft == 0, err
+	}
+	if next.BodySize > message.LargeBodyBytes && memory != nil {
+		if !memory.Reserve(next.BodySize) {
+			return false, 0, false, ErrNoMemory
+		}
+		defer memory.Release(next.BodySize)
 	}
 	if found, err = next.reader.LoadBody(); found {
 		receive(q, &next.Delivery, q.length()-1)

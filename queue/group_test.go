@@ -100,7 +100,7 @@ func (m *groupMachine) next() (uint64, bool) {
 func (m *groupMachine) get(t *rapid.T) {
 	for range rapid.IntRange(1, 20).Draw(t, "count") {
 		want, exists := m.next()
-		found, err := m.group.Get(false, func(_ *queue.Queue, d *queue.Delivery, _ uint64) { m.held[d.Offset] = d.Receipt })
+		found, err := m.group.Get(false, nil, func(_ *queue.Queue, d *queue.Delivery, _ uint64) { m.held[d.Offset] = d.Receipt })
 		if _, out := m.held[want]; err != nil || found != exists || (found && !out) {
 			t.Fatalf("found %v, want %v at offset %d; holding %v: %v", found, exists, want, m.held, err)
 		}

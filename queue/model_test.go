@@ -139,7 +139,7 @@ func (m *machine) waiting() []*modelMessage {
 func (m *machine) get(t *rapid.T, count int, autoAck bool) {
 	waiting, gone := m.waiting(), map[*modelMessage]bool{}
 	for i := range min(count, len(waiting)+1) {
-		found, err := m.queue.Get(autoAck, func(_ *queue.Queue, record *queue.Delivery, _ uint64) {
+		found, err := m.queue.Get(autoAck, nil, func(_ *queue.Queue, record *queue.Delivery, _ uint64) {
 			if i == len(waiting) {
 				return
 			}

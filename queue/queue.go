@@ -32,7 +32,7 @@ type Queue struct {
 
 	// mu guards the rest. It is held while a Sink is offered a message and while
 	// the log is read, so the committer never takes it.
-	mu     sync.Mutex
+	mu     store.Mutex
 	closed bool
 	lanes  []*lane   // by priority
 	next   candidate // scratch
@@ -91,7 +91,7 @@ func Own(logs []*store.Log, options Options) (*Queue, error) {
 
 func newQueue(s *store.Store, options Options) *Queue {
 	q := &Queue{store: s, options: options, serial: lastSerial.Add(1)}
-	q.wake, q.run = q.schedule, q.dispatchScheduled
+	q.mu.Store, q.wake, q.run = s, q.schedule, q.dispatchScheduled
 	q.sweeps.Store(options.TTLMillis.Set || options.dropsHead())
 	if options.OrderBy != nil {
 		q.order = newKeyOrder()

@@ -18,8 +18,8 @@ const (
 	maxCopyBytes = 4 << 20
 	// A publisher has at most two steps, and one batch, waiting for the disk.
 	publisherStepBytes = 2 << 20
-	// With more than this waiting in all, each publisher waits for its own batch.
-	maxBacklogBytes = 16 << 20
+	// With this many times sizes.buffer waiting in all, publishers stage nothing more.
+	jammedBuffers = 2
 )
 
 // Batch stages one publisher's messages, so that many are put in order for one
@@ -150,14 +150,22 @@ func (b *Batch) Discard() {
 // empties the batch. It returns the ticket that covers all of it, and does not
 // wait. A log that has been dropped is passed over.
 func (b *Batch) Submit() Ticket {
-	st, s := b.staged, b.store
+	st := b.staged
 	if st == nil {
 		return 0
 	}
-	nowMillis := uint64(time.Now().UnixMilli())
+	ticket := b.putInOrder(uint64(time.Now().UnixMilli()))
+	for _, wake := range st.wakes {
+		wake()
+	}
+	b.Discard()
+	return ticket
+}
 
+func (b *Batch) putInOrder(nowMillis uint64) Ticket {
+	st, s := b.staged, b.store
 	s.mu.Lock()
-	backlogBefore := s.backlogBytes
+	defer s.mu.Unlock()
 	ticket := st.appendToLogs(s, nowMillis)
 	if s.applyAll(st.changes) {
 		ticket = s.open.ticket
@@ -171,16 +179,10 @@ func (b *Batch) Submit() Ticket {
 		st.wakes = l.advance(st.wakes)
 	}
 	s.spillOverBudget()
-	if added := s.backlogBytes - backlogBefore; added > 0 {
-		b.latest, b.stepBytes, b.crowded = s.open.ticket, b.stepBytes+added, s.backlogBytes > maxBacklogBytes
+	if added := s.countBacklog(); added > 0 {
+		b.latest, b.stepBytes, b.crowded = s.open.ticket, b.stepBytes+added, s.backlogBytes.Load() > s.sizes.buffer
 	}
 	s.offerOpenCommit()
-	s.mu.Unlock()
-
-	for _, wake := range st.wakes {
-		wake()
-	}
-	b.Discard()
 	return ticket
 }
 
@@ -235,4 +237,21 @@ func (b *Batch) Throttle() error {
 		wait, b.crowded = b.latest, false
 	}
 	return b.store.Wait(wait)
+}
+
+// Pressed reports whether a publisher has to ask Jammed and HasDiskRoom before it
+// stages a small message.
+func (s *Store) Pressed() bool { return s.disk.headroom.Load() < 0 || s.Jammed() }
+
+// Jammed reports whether publishers together are too far ahead of the disk.
+func (s *Store) Jammed() bool { return s.backlogBytes.Load() > jammedBuffers*s.sizes.buffer }
+
+// AwaitUnjammed waits while the store is Jammed.
+func (s *Store) AwaitUnjammed() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for s.err == nil && s.Jammed() {
+		s.progress.Wait()
+	}
+	return s.err
 }

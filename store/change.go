@@ -38,6 +38,7 @@ func (s *Store) Apply(changes ...Change) Ticket {
 	if !s.applyAll(changes) {
 		return 0
 	}
+	s.countBacklog()
 	return s.hurry()
 }
 

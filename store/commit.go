@@ -107,7 +107,16 @@ func (s *Store) schedule(c *chunk) {
 
 func (s *Store) addBacklog(bytes int) {
 	s.open.bytes += bytes
-	s.backlogBytes += bytes
+	s.addedBytes += bytes
+}
+
+// countBacklog follows an operation, and returns what that added.
+func (s *Store) countBacklog() (added int) {
+	if added, s.addedBytes = s.addedBytes, 0; added > 0 {
+		s.backlogBytes.Add(int64(added))
+		s.disk.headroom.Add(-diskCopies * int64(added))
+	}
+	return added
 }
 
 // hurry marks the open commit as waited for, and returns its ticket.

@@ -98,7 +98,7 @@ func (s *Store) finish(c *commit, wakes []func()) []func() {
 			wakes = l.advance(wakes)
 		}
 	}
-	s.backlogBytes -= c.bytes
+	s.backlogBytes.Add(-int64(c.bytes))
 	s.unfinished = slices.Delete(s.unfinished, 0, 1)
 	s.done.Store(uint64(c.ticket))
 	s.progress.Broadcast()

@@ -18,6 +18,7 @@ import (
 //	LOCK    held by the running broker
 //	FORMAT  the format version, in decimal; read before Pebble touches anything
 //	SYNCED  the number of a commit that was synced, at most about a second old
+//	RESERVE-*  space held back for a full disk; see space.go
 //	db/     the Pebble database
 //
 // Pebble cannot tell a damaged write-ahead log from one torn by a crash, and

@@ -11,8 +11,11 @@ import (
 const (
 	noteSyncedInterval = time.Second
 	reclaimInterval    = time.Second
+	watchDiskInterval  = 100 * time.Millisecond
 
 	minReclaimBytes = 32 << 20
+	// When space is short, this many times fewer dead bytes are worth reclaiming.
+	lowDiskEagerness = 64
 	// reclaimAtOnce stands for dead bytes that nobody counted.
 	reclaimAtOnce = 1 << 50
 )
@@ -41,8 +44,11 @@ func (s *Store) noteSynced(context.Context) error { return s.dir.noteSynced(s.sy
 // tables and not blobs, so it pays once the dead bytes rival the tables. Each
 // commit stores the count, so a restart carries on.
 func (s *Store) reclaim(ctx context.Context) error {
-	dead := s.deadBytes.Load()
-	if dead < minReclaimBytes || dead < s.db.Metrics().Total().TablesSize/4 {
+	dead, eagerness := s.deadBytes.Load(), int64(1)
+	if s.disk.headroom.Load() < minReclaimBytes {
+		eagerness = lowDiskEagerness
+	}
+	if dead < minReclaimBytes/eagerness || dead < s.db.Metrics().Total().TablesSize/4/eagerness {
 		return nil
 	}
 	if err := s.db.Compact(ctx, []byte{0x00}, []byte{0xFF}, false); err != nil {

@@ -1,15 +1,32 @@
 package store
 
 const (
-	// cacheBytes is how much that is already on disk stays in memory for the
-	// readers that keep up.
-	cacheBytes = 16 << 20
-	// Between reads, all readers together hold about this much that they have read
-	// ahead. Past it, each lets go of its own.
-	pausedReaderBytes = 16 << 20
+	maxBufferBytes = 16 << 20
+	// buffersInAll is how many times sizes.buffer the store holds at its busiest:
+	// three memtables, the caches, and the backlog with its copy in Pebble's batch.
+	buffersInAll = 10
 	// chunkOverheadBytes is charged on top of a chunk's buffers.
 	chunkOverheadBytes = 256
 )
+
+// sizes suits the store to its machine.
+type sizes struct {
+	// buffer bounds each of these: what is on disk and stays in memory for readers
+	// that keep up, what all readers have read ahead, and the backlog past which each
+	// publisher waits for its own batch.
+	buffer    int64
+	memTable  int64
+	openFiles int
+}
+
+func (s *Store) setSizes(options Options) {
+	buffer := int64(maxBufferBytes)
+	if options.CacheBytes > 0 {
+		buffer = max(min(buffer, options.CacheBytes/buffersInAll), minMemTableBytes)
+	}
+	s.sizes = sizes{buffer: buffer, memTable: s.openDiskSpace(options.DiskFreeBytes, buffer), openFiles: options.MaxOpenFiles}
+	s.transient.budget, s.cached.budget = options.TransientBytes, buffer
+}
 
 // residency is a chunk's place in a budgetList list.
 type residency struct {

@@ -25,7 +25,7 @@ func TestPausedReadersShareABudgetAndTheirBodies(t *testing.T) {
 			r.Pause()
 		}
 	}
-	if held := s.pausedBytes.Load(); held > pausedReaderBytes || held < pausedReaderBytes/2 {
-		t.Errorf("paused readers hold %d bytes, with a budget of %d", held, pausedReaderBytes)
+	if held := s.pausedBytes.Load(); held > s.sizes.buffer || held < s.sizes.buffer/2 {
+		t.Errorf("paused readers hold %d bytes, with a budget of %d", held, s.sizes.buffer)
 	}
 }

@@ -9,21 +9,18 @@ import (
 	"go.uber.org/zap"
 )
 
-const (
-	memTableBytes = 16 << 20
-	maxMemTables  = 3
-	// Memtables are charged to the block cache, and there are usually two: the one
-	// in use, and one kept for reuse. This is what is left for blocks.
-	blockCacheBytes = 8 << 20
-)
+const maxMemTables = 3
 
 func (s *Store) pebbleOptions() *pebble.Options {
 	options := &pebble.Options{
-		FS:                          s.dir.fs,
-		FormatMajorVersion:          pebble.FormatValueSeparation,
-		Logger:                      pebbleLogger{s},
-		CacheSize:                   2*memTableBytes + blockCacheBytes,
-		MemTableSize:                memTableBytes,
+		FS:                 s.dir.fs,
+		FormatMajorVersion: pebble.FormatValueSeparation,
+		Logger:             pebbleLogger{s},
+		MaxOpenFiles:       s.sizes.openFiles,
+		// Memtables are charged to the block cache, and there are usually two: the one
+		// in use, and one kept for reuse. What is left is for blocks.
+		CacheSize:                   2*s.sizes.memTable + s.sizes.buffer/2,
+		MemTableSize:                uint64(s.sizes.memTable),
 		MemTableStopWritesThreshold: maxMemTables,
 		// Tables hold little but keys, so a deep level 0 is cheap and a stall is not.
 		L0CompactionThreshold: 8,

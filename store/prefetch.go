@@ -14,7 +14,7 @@ type prefetch struct {
 // startPrefetch carries on from a trip up to end, if the reader has been going
 // straight on and there is memory to spare.
 func (r *Reader) startPrefetch(last trip, end uint64) {
-	if last.err != nil || last.end >= end || r.readAhead < readAheadChunks || r.log.store.pausedBytes.Load() > pausedReaderBytes/2 {
+	if last.err != nil || last.end >= end || r.readAhead < readAheadChunks || r.log.store.pausedBytes.Load() > r.log.store.sizes.buffer/2 {
 		return
 	}
 	r.prefetch = &prefetch{next: last.end, trips: make(chan trip, prefetchTrips-1), stop: make(chan struct{})}

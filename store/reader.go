@@ -104,7 +104,7 @@ func (r *Reader) Pause() bool {
 	if r.prefetch != nil {
 		held += prefetchTrips * readAheadBytes
 	}
-	if held != r.pausedBytes && r.account(held) > pausedReaderBytes {
+	if held != r.pausedBytes && r.account(held) > r.log.store.sizes.buffer {
 		r.Rest()
 	}
 	return r.pausedBytes > 0

@@ -33,6 +33,9 @@ type Options struct {
 	Dir            string
 	FS             FS    // nil means the real one
 	TransientBytes int64 // transient messages beyond this spill to disk
+	CacheBytes     int64 // for memtables and other buffers; 0 is as much as is of use
+	DiskFreeBytes  int64 // publishers wait while less is free; 0 suits it to the disk
+	MaxOpenFiles   int   // 0 is Pebble's default
 	Logger         *zap.Logger
 }
 
@@ -44,31 +47,34 @@ type Store struct {
 	dir    *directory
 	db     *pebble.DB
 	logger *zap.Logger
+	disk   diskSpace
+	sizes  sizes
 
-	done        atomic.Uint64 // the newest finished Ticket; written under mu
-	synced      atomic.Uint64 // the newest commit number known to be on disk
-	deadBytes   atomic.Int64  // deleted since the reclaimer last ran
-	pausedBytes atomic.Int64  // held by readers between reads
-	loaded      loadedBodies
-	damage      atomic.Pointer[error]
-	failed      chan struct{}
+	done         atomic.Uint64 // the newest finished Ticket; written under mu
+	synced       atomic.Uint64 // the newest commit number known to be on disk
+	deadBytes    atomic.Int64  // deleted since the reclaimer last ran
+	pausedBytes  atomic.Int64  // held by readers between reads
+	backlogBytes atomic.Int64  // in all commits that are not done, as of the last operation
+	loaded       loadedBodies
+	damage       atomic.Pointer[error]
+	failed       chan struct{}
 
 	// mu puts all changes in order. It also guards every Log, and is never held
 	// across I/O or a call out of this package.
-	mu           sync.Mutex
-	nextID       uint64            // for logs and large bodies
-	open         *commit           // taking changes
-	full         []*commit         // closed and waiting for the committer, oldest first
-	unfinished   []*commit         // closed and not done, oldest first
-	backlogBytes int               // in all commits that are not done
-	limited      map[*Log]struct{} // the streams with retention
-	lazyTimer    *time.Timer
-	transient    budgetList // chunks that exist only in memory
-	cached       budgetList // chunks that are also on disk
-	err          error      // why the store no longer commits
-	closing      bool
-	work         sync.Cond // wakes the committer
-	progress     sync.Cond // wakes callers of Wait
+	mu         Mutex
+	nextID     uint64            // for logs and large bodies
+	open       *commit           // taking changes
+	full       []*commit         // closed and waiting for the committer, oldest first
+	unfinished []*commit         // closed and not done, oldest first
+	addedBytes int               // to the backlog, by the operation in hand
+	limited    map[*Log]struct{} // the streams with retention
+	lazyTimer  *time.Timer
+	transient  budgetList // chunks that exist only in memory
+	cached     budgetList // chunks that are also on disk
+	err        error      // why the store no longer commits
+	closing    bool
+	work       sync.Cond // wakes the committer
+	progress   sync.Cond // wakes callers of Wait
 
 	committing  sync.WaitGroup
 	maintaining sync.WaitGroup
@@ -83,8 +89,8 @@ func Open(options Options) (*Store, error) {
 	}
 	s := &Store{dir: dir, logger: options.Logger, failed: make(chan struct{}), limited: map[*Log]struct{}{}}
 	s.loaded.bodies = map[bodyID]*loadedBody{}
-	s.work.L, s.progress.L = &s.mu, &s.mu
-	s.transient.budget, s.cached.budget = options.TransientBytes, cacheBytes
+	s.mu.Store, s.work.L, s.progress.L = s, &s.mu, &s.mu
+	s.setSizes(options)
 	if s.db, err = pebble.Open(dir.databasePath(), s.pebbleOptions()); err == nil {
 		if err = s.resume(); err != nil {
 			err = errors.Join(err, s.db.Close())
@@ -94,6 +100,7 @@ func Open(options Options) (*Store, error) {
 		return nil, errors.Join(fmt.Errorf("open data directory %s: %w", options.Dir, err), dir.close())
 	}
 
+	s.measureDisk()
 	s.lazyTimer = time.AfterFunc(lazyCommitDelay, s.hurryLazyCommit)
 	written := make(chan *commit, maxOverlappingCommits)
 	s.committing.Go(func() { s.writeCommits(written) })
@@ -102,6 +109,7 @@ func Open(options Options) (*Store, error) {
 	s.stop = stop
 	s.maintaining.Go(func() { s.every(ctx, noteSyncedInterval, s.noteSynced) })
 	s.maintaining.Go(func() { s.every(ctx, retainInterval, s.retainAll) })
+	s.maintaining.Go(func() { s.every(ctx, watchDiskInterval, s.watchDisk) })
 	s.maintaining.Go(func() { s.every(ctx, reclaimInterval, s.reclaim) })
 	return s, nil
 }
@@ -156,6 +164,10 @@ func (s *Store) Health() error {
 func (s *Store) fail(cause error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.failLocked(cause)
+}
+
+func (s *Store) failLocked(cause error) {
 	if s.err == nil {
 		s.err = fmt.Errorf("the store has stopped: %w", cause)
 		close(s.failed)

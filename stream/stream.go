@@ -4,7 +4,6 @@ package stream
 
 import (
 	"errors"
-	"sync"
 	"sync/atomic"
 
 	"github.com/sluicemq/sluice/internal/wire"
@@ -29,7 +28,7 @@ type Stream struct {
 
 	skipped, startsTooEarly atomic.Uint64
 
-	mu        sync.Mutex // taken before a queue's lock
+	mu        store.Mutex // taken before a queue's lock
 	closed    bool
 	followers map[*queue.Queue]struct{} // of the live consumers
 	positions map[string]*position
@@ -51,6 +50,7 @@ func ParseLimits(arguments wire.Table) (store.Limits, error) {
 func New(log *store.Log, limits store.Limits, positions []*store.Bookmark, onSkip func(reader string, messages uint64)) *Stream {
 	log.SetLimits(limits)
 	s := &Stream{log: log, onSkip: onSkip, followers: map[*queue.Queue]struct{}{}, positions: map[string]*position{}}
+	s.mu.Store = log.Store()
 	for _, bookmark := range positions {
 		s.positions[bookmark.Name] = &position{bookmark: bookmark}
 	}

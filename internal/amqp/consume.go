@@ -116,7 +116,7 @@ func (ch *channel) get(m *wire.BasicGet) error {
 			Exchange: string(d.Exchange), RoutingKey: string(d.RoutingKey), MessageCount: wireCount(left),
 		}, &content)
 	}
-	found, err := ch.conn.vhost.Get(&ch.conn.owner, name, m.NoAck, receive)
+	found, err := ch.conn.vhost.Get(&ch.conn.owner, name, m.NoAck, nil, receive)
 	// One read can hold thousands of gets.
 	if err == nil {
 		err = o.awaitRoom()

@@ -59,8 +59,11 @@ func (c *consumer) Offer(d *queue.Delivery) bool {
 	return true
 }
 
-// HasRoom implements queue.Sink.
-func (c *consumer) HasRoom() bool {
+// Release implements queue.Memory.
+func (*consumer) Release(int) {}
+
+// Reserve implements queue.Memory.
+func (c *consumer) Reserve(int) bool {
 	c.channel.out.mu.Lock()
 	defer c.channel.out.mu.Unlock()
 	return c.hasRoom()

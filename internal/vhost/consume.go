@@ -145,7 +145,7 @@ func (v *VHost) Cancel(c *Consumer) {
 
 // Get hands the first message of a queue to receive, and reports whether there
 // was one.
-func (v *VHost) Get(owner *Owner, name string, autoAck bool, receive queue.Receiver) (bool, error) {
+func (v *VHost) Get(owner *Owner, name string, autoAck bool, memory queue.Memory, receive queue.Receiver) (bool, error) {
 	q, _, err := v.lookUpQueue(owner, name)
 	if err != nil {
 		return false, err
@@ -154,7 +154,7 @@ func (v *VHost) Get(owner *Owner, name string, autoAck bool, receive queue.Recei
 		return false, v.notForStreams("basic.get", name)
 	}
 	q.noteUse()
-	found, err := q.queue.Get(autoAck, receive)
+	found, err := q.queue.Get(autoAck, memory, receive)
 	return found, v.explainClosed(q, err)
 }
 

@@ -1,7 +1,6 @@
 package vhost
 
 import (
-	"math"
 	"sync"
 	"time"
 
@@ -35,7 +34,7 @@ type undertaker struct {
 }
 
 // Summon implements queue.Undertaker.
-func (u *undertaker) Summon() { u.vhost.background.spawn(func() { u.run(math.MaxInt) }) }
+func (u *undertaker) Summon() { u.vhost.background.spawn(u.run) }
 
 // finishRounds bounds how long a delete waits for a queue in which deaths go on.
 const finishRounds = 1024
@@ -43,21 +42,28 @@ const finishRounds = 1024
 // finishDeadLetters forwards what has died in a queue that is about to be
 // deleted. The caller must not hold VHost.mu.
 func (q *queueNode) finishDeadLetters() {
-	if q.undertaker != nil {
-		q.undertaker.run(finishRounds)
+	if u := q.undertaker; u != nil {
+		u.running.Lock()
+		defer u.running.Unlock()
+		p := u.vhost.NewPublisher("")
+		for range finishRounds {
+			if !u.burySome(p) {
+				return
+			}
+		}
 	}
 }
 
-func (u *undertaker) run(rounds int) {
+func (u *undertaker) run() {
 	u.running.Lock()
 	defer u.running.Unlock()
 	p := u.vhost.NewPublisher("")
-	for ; rounds > 0 && !u.vhost.background.stopping(); rounds-- {
-		all := u.queue.TakeDead()
-		if len(all) == 0 || u.bury(p, all) != nil {
-			return
-		}
-	}
+	u.vhost.move(func() bool { return u.burySome(p) }, u.run)
+}
+
+func (u *undertaker) burySome(p *Publisher) (more bool) {
+	all := u.queue.TakeDead()
+	return len(all) > 0 && u.bury(p, all) == nil
 }
 
 func (u *undertaker) bury(p *Publisher, all []queue.Dead) error {

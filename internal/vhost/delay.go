@@ -93,25 +93,22 @@ func (d *delayer) run() {
 	d.running.Lock()
 	defer d.running.Unlock()
 	p := d.vhost.NewPublisher("")
-	for !d.vhost.background.stopping() {
-		d.mu.Lock()
-		d.timeline.Rewind(d.earliest)
-		d.earliest, d.timerMillis = never, never
-		d.mu.Unlock()
-		due, err := d.timeline.Due(nowMillis())
-		if err != nil {
-			return // the store has raised its alarm
-		}
-		if len(due.Messages) == 0 {
-			if due.NextMillis != 0 {
-				d.Committed(due.NextMillis)
-			}
-			return
-		}
-		if d.release(p, due) != nil {
-			return
-		}
+	d.vhost.move(func() bool { return d.releaseSome(p) }, d.run)
+}
+
+func (d *delayer) releaseSome(p *Publisher) (more bool) {
+	d.mu.Lock()
+	d.timeline.Rewind(d.earliest)
+	d.earliest, d.timerMillis = never, never
+	d.mu.Unlock()
+	due, err := d.timeline.Due(nowMillis())
+	if err != nil {
+		return false // the store has raised its alarm
 	}
+	if len(due.Messages) == 0 && due.NextMillis != 0 {
+		d.Committed(due.NextMillis)
+	}
+	return len(due.Messages) > 0 && d.release(p, due) == nil
 }
 
 // release goes past a length limit, as the messages were confirmed long ago.

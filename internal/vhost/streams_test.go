@@ -123,13 +123,14 @@ func (h *host) read(name, tag string) *reader {
 	return r
 }
 
-func (r *reader) HasRoom() bool   { return len(r.room) > 0 }
-func (r *reader) Credit() int     { return len(r.room) }
-func (r *reader) Flush()          {}
-func (r *reader) Cancelled(error) {}
+func (r *reader) Reserve(int) bool { return true }
+func (r *reader) Release(int)      {}
+func (r *reader) Credit() int      { return len(r.room) }
+func (r *reader) Flush()           {}
+func (r *reader) Cancelled(error)  {}
 
 func (r *reader) Offer(d *queue.Delivery) bool {
-	if !r.HasRoom() {
+	if len(r.room) == 0 {
 		return false
 	}
 	<-r.room
@@ -212,7 +213,7 @@ func TestRewindKeepsAKeyWithItsWorker(t *testing.T) {
 	r.Queue().Settle(r.want(0, 0))
 	held := r.want(1, 0)
 	h.must(h.MoveGroup("workers", stream.First))
-	if found, err := h.Get(nil, "workers", false, func(*queue.Queue, *queue.Delivery, uint64) {}); found || err != nil {
+	if found, err := h.Get(nil, "workers", false, nil, func(*queue.Queue, *queue.Delivery, uint64) {}); found || err != nil {
 		t.Fatalf("the key went to a second worker: %v", err)
 	}
 	r.Queue().Requeue(held, false, 0)
@@ -276,7 +277,7 @@ func TestRetentionDropsMessagesThatWaitForTheirKey(t *testing.T) {
 	h.publish(10)
 	r := h.read("workers", "")
 	held := r.want(0, 0)
-	if found, err := h.Get(nil, "workers", false, nil); found || err != nil {
+	if found, err := h.Get(nil, "workers", false, nil, nil); found || err != nil {
 		t.Fatalf("the key went to a second worker: %v", err)
 	}
 	h.publish(6)

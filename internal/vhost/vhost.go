@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -33,10 +32,11 @@ type VHost struct {
 	generation atomic.Uint64
 	background background
 	closing    atomic.Bool
+	moving     chan struct{} // holds a token for each mover; see move
 
 	// mu guards the topology. Routing holds it for reading. Nobody holds it while
 	// waiting for a sync.
-	mu          sync.RWMutex
+	mu          store.RWMutex
 	exchanges   map[string]*exchangeNode
 	queues      map[string]*queueNode
 	lastNumber  uint64         // of a node or a binding
@@ -46,7 +46,7 @@ type VHost struct {
 
 	// admitting puts the batches that meet a gate in order. It
 	// guards every window, and is taken after mu and before a queue's lock.
-	admitting sync.Mutex
+	admitting store.Mutex
 }
 
 // node is what exchanges and queues share: either can be a binding's destination.
@@ -79,6 +79,7 @@ const (
 // Open returns the vhost with its durable topology as the store has it.
 func Open(name string, s *store.Store, logger *zap.Logger) (*VHost, error) {
 	v := &VHost{name: name, store: s, exchanges: map[string]*exchangeNode{}, queues: map[string]*queueNode{}}
+	v.mu.Store, v.admitting.Store, v.moving = s, s, make(chan struct{}, maxMovers)
 	// A slow reader of a busy stream is overtaken many times a second.
 	v.logger = logger.WithOptions(zap.WrapCore(func(core zapcore.Core) zapcore.Core {
 		return zapcore.NewSamplerWithOptions(core, time.Second, logLinesPerSecond, 0)
