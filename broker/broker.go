@@ -21,6 +21,7 @@ import (
 	"time"
 
 	"go.uber.org/zap"
+	"golang.org/x/net/netutil"
 
 	"github.com/sluicemq/sluice/config"
 	"github.com/sluicemq/sluice/internal/amqp"
@@ -31,15 +32,17 @@ import (
 )
 
 const (
-	defaultVHost      = "/"
-	httpHeaderTimeout = 10 * time.Second
-	httpIdleTimeout   = 2 * time.Minute
+	defaultVHost       = "/"
+	httpHeaderBytes    = 16 << 10
+	httpRequestTimeout = 10 * time.Second
+	httpIdleTimeout    = 30 * time.Second
 )
 
 // Broker is a running broker.
 type Broker struct {
 	logger *zap.Logger
 	fs     store.FS
+	memory memoryPlan
 
 	store              *store.Store
 	vhost              *vhost.VHost
@@ -64,7 +67,7 @@ func Start(cfg config.Config, options ...Option) (*Broker, error) {
 	if err := cfg.Validate(); err != nil {
 		return nil, err
 	}
-	b := &Broker{logger: zap.NewNop()}
+	b := &Broker{logger: zap.NewNop(), memory: planMemory(cfg)}
 	if cfg.InMemory {
 		b.fs = store.MemoryFS()
 	}
@@ -74,13 +77,16 @@ func Start(cfg config.Config, options ...Option) (*Broker, error) {
 	if err := b.start(cfg); err != nil {
 		return nil, errors.Join(err, b.Close())
 	}
-	b.logger.Info("ready", zap.Stringer("amqp", b.amqpAddr), zap.Stringer("http", b.httpAddr))
+	b.logger.Info("ready", zap.Stringer("amqp", b.amqpAddr), zap.Stringer("http", b.httpAddr),
+		zap.Stringer("memory-limit", b.memory.limit), zap.Int("max-connections", planFiles(cfg).amqp))
 	return b, nil
 }
 
 func (b *Broker) start(cfg config.Config) (err error) {
 	b.store, err = store.Open(store.Options{
-		Dir: cfg.DataDir, FS: b.fs, TransientBytes: int64(cfg.TransientMemory), Logger: b.logger,
+		Dir: cfg.DataDir, FS: b.fs, Logger: b.logger,
+		TransientBytes: b.memory.transient, CacheBytes: b.memory.caches,
+		DiskFreeBytes: int64(cfg.DiskFreeLimit), MaxOpenFiles: planFiles(cfg).store,
 	})
 	if err != nil {
 		return err
@@ -107,7 +113,8 @@ func (b *Broker) serveAMQP(cfg config.Config) error {
 	b.amqpAddr = listener.Addr()
 	server := amqp.Serve(listener, amqp.Options{
 		VHost: b.vhost, Heartbeat: cfg.Heartbeat, AckTimeout: cfg.ConsumerTimeout,
-		MaxMessageBytes: uint64(cfg.MaxMessageSize), Logger: b.logger,
+		MaxMessageBytes: uint64(cfg.MaxMessageSize), MemoryBytes: b.memory.clients, Logger: b.logger,
+		MaxConnections: func() int { return planFiles(cfg).amqp },
 	})
 	b.stops = append(b.stops, func() error {
 		b.vhost.BeginClose()
@@ -123,14 +130,16 @@ func (b *Broker) serveHTTP(cfg config.Config) error {
 	}
 	b.httpAddr = listener.Addr()
 	server := &http.Server{
-		Handler:           httpapi.Handler(b.store.Health),
-		ReadHeaderTimeout: httpHeaderTimeout,
-		IdleTimeout:       httpIdleTimeout,
-		ErrorLog:          zap.NewStdLog(b.logger),
+		Handler:        httpapi.Handler(b.store),
+		MaxHeaderBytes: httpHeaderBytes,
+		ReadTimeout:    httpRequestTimeout,
+		WriteTimeout:   httpRequestTimeout,
+		IdleTimeout:    httpIdleTimeout,
+		ErrorLog:       zap.NewStdLog(b.logger),
 	}
 	var serving sync.WaitGroup
 	serving.Go(func() {
-		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+		if err := server.Serve(netutil.LimitListener(listener, planFiles(cfg).http)); !errors.Is(err, http.ErrServerClosed) {
 			b.logger.Error("the HTTP listener has stopped", zap.Error(err))
 		}
 	})
@@ -156,6 +165,10 @@ func (b *Broker) URL() string {
 	login := url.UserPassword(auth.GuestUser, auth.GuestPassword)
 	return (&url.URL{Scheme: "amqp", User: login, Host: host, Path: "/"}).String()
 }
+
+// HeapLimit returns the part of the memory limit that is for Go's own memory. A
+// program that runs little else should give it to [runtime/debug.SetMemoryLimit].
+func (b *Broker) HeapLimit() int64 { return b.memory.heap }
 
 // Failed is closed when the broker can no longer write to its disk. It confirms
 // nothing after that, and Close returns the cause.

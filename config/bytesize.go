@@ -19,6 +19,9 @@ const (
 	GiB ByteSize = 1 << 30
 )
 
+// Auto has the broker choose a size, in the settings that allow it.
+const Auto ByteSize = 0
+
 // String writes the size without rounding, so that it parses back to the same value.
 func (b ByteSize) String() string {
 	count, unit := b, "B"

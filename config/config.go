@@ -34,8 +34,17 @@ type Config struct {
 	// MaxMessageSize is the largest body a client may publish.
 	MaxMessageSize ByteSize
 	// TransientMemory is the broker-wide budget for non-persistent messages.
-	// Beyond it they spill to disk.
+	// Beyond it they spill to disk. It counts up to a quarter of MemoryLimit.
 	TransientMemory ByteSize
+	// MemoryLimit is the budget for all that the broker holds. Auto is 60% of the
+	// container's or the machine's memory.
+	MemoryLimit ByteSize
+	// DiskFreeLimit is the free space below which publishers are blocked. Auto is
+	// 128 MiB, or less on a small disk or with little memory.
+	DiskFreeLimit ByteSize
+	// MaxConnections is how many AMQP connections may be open, if the process may
+	// open enough files.
+	MaxConnections int
 }
 
 // LogLevel is the least severe kind of entry that gets logged.
@@ -71,6 +80,9 @@ func Default() Config {
 		ConsumerTimeout: 30 * time.Minute,
 		MaxMessageSize:  messageSizeLimit,
 		TransientMemory: 32 * MiB,
+		MemoryLimit:     Auto,
+		DiskFreeLimit:   Auto,
+		MaxConnections:  65_536,
 	}
 }
 

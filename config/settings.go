@@ -9,6 +9,10 @@ import (
 const (
 	messageSizeLimit   = 128 * MiB
 	minTransientMemory = 1 * MiB
+	minMemoryLimit     = 64 * MiB
+	minDiskFreeLimit   = 1 * MiB
+	maxDiskFreeLimit   = 1 << 60
+	maxConnections     = 10_000_000
 	maxHeartbeat       = math.MaxUint16 * time.Second // connection.tune has 16 bits for it
 	maxConsumerTimeout = 365 * 24 * time.Hour
 )
@@ -67,6 +71,21 @@ var settings = []setting{
 		name:  "transient-memory",
 		usage: "`size` of the memory for non-persistent messages, which spill to disk beyond it",
 		value: size(func(c *Config) *ByteSize { return &c.TransientMemory }, minTransientMemory, math.MaxInt64),
+	},
+	{
+		name:  "memory-limit",
+		usage: "`size` of the broker's memory budget; auto is 60% of the container's or the machine's",
+		value: sizeOrAuto(func(c *Config) *ByteSize { return &c.MemoryLimit }, minMemoryLimit, math.MaxInt64),
+	},
+	{
+		name:  "disk-free-limit",
+		usage: "`size` of the free disk space below which publishers are blocked; auto is at most 128 MiB",
+		value: sizeOrAuto(func(c *Config) *ByteSize { return &c.DiskFreeLimit }, minDiskFreeLimit, maxDiskFreeLimit),
+	},
+	{
+		name:  "max-connections",
+		usage: "largest `number` of AMQP connections",
+		value: count(func(c *Config) *int { return &c.MaxConnections }, maxConnections),
 	},
 }
 

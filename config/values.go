@@ -121,7 +121,7 @@ func seconds(in func(*Config) *time.Duration, most time.Duration) value {
 	}
 }
 
-func size(in func(*Config) *ByteSize, least, most ByteSize) value {
+func size(in func(*Config) *ByteSize, least, most ByteSize) field[ByteSize] {
 	return field[ByteSize]{
 		in:    in,
 		parse: parseByteSize,
@@ -135,6 +135,60 @@ func size(in func(*Config) *ByteSize, least, most ByteSize) value {
 			return nil
 		},
 		text:    ByteSize.String,
+		numeric: true,
+	}
+}
+
+func sizeOrAuto(in func(*Config) *ByteSize, least, most ByteSize) value {
+	const auto = "auto"
+	given := size(in, least, most)
+	f := given
+	f.parse = func(text string) (ByteSize, error) {
+		if strings.EqualFold(text, auto) {
+			return Auto, nil
+		}
+		b, err := given.parse(text)
+		if err == nil {
+			err = given.valid(b) // or 0 would pass for auto
+		}
+		if err != nil {
+			return 0, fmt.Errorf("%w, or %s", err, auto)
+		}
+		return b, nil
+	}
+	f.valid = func(b ByteSize) error {
+		if b == Auto {
+			return nil
+		}
+		return given.valid(b)
+	}
+	f.text = func(b ByteSize) string {
+		if b == Auto {
+			return auto
+		}
+		return given.text(b)
+	}
+	return f
+}
+
+func count(in func(*Config) *int, most int) value {
+	errRange := fmt.Errorf("want a whole number from 1 to %d", most)
+	return field[int]{
+		in: in,
+		parse: func(text string) (int, error) {
+			n, err := strconv.Atoi(text)
+			if err != nil {
+				return 0, errRange
+			}
+			return n, nil
+		},
+		valid: func(n int) error {
+			if n < 1 || n > most {
+				return errRange
+			}
+			return nil
+		},
+		text:    strconv.Itoa,
 		numeric: true,
 	}
 }

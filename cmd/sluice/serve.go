@@ -3,6 +3,7 @@ package main
 import (
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -52,6 +53,8 @@ func serve(cfg config.Config) error {
 	if err != nil {
 		return err
 	}
+	// Otherwise garbage could double what the broker holds.
+	debug.SetMemoryLimit(min(b.HeapLimit(), debug.SetMemoryLimit(-1)))
 	select {
 	case received := <-stop:
 		log.Info("shutting down", zap.Stringer("signal", received))

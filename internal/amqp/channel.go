@@ -25,6 +25,8 @@ type channel struct {
 	prefetch             int    // for each consumer started from now on; 0 is no limit
 	replyTag, replyQueue string // of its direct reply-to consumer; empty without one
 	getter               *consumer
+	gotten               int // by basic.get, and unacknowledged
+	getAllowance         allowance
 
 	// Guarded by out.mu.
 	stopped        bool     // takes no more deliveries
@@ -161,6 +163,7 @@ func (ch *channel) stopDeliveries() {
 
 // release cancels the consumers and requeues what is unacknowledged.
 func (ch *channel) release() {
+	ch.incoming.dropPieces(ch.conn)
 	ch.incoming = partialPublish{}
 	ch.out.mu.Lock()
 	ch.stopped, ch.released = true, true

@@ -26,6 +26,7 @@ func (c *connection) closeChannels() {
 		_ = c.catchUp(ch) // if the store has failed, there is nothing to confirm
 		ch.release()
 	}
+	c.arriving.set(&c.budget.arriving, 0)
 	c.vhost.Release(&c.owner)
 }
 
@@ -45,7 +46,7 @@ func (c *connection) close(cause error) {
 		_ = c.socket.SetWriteDeadline(deadline)
 		_, _ = io.WriteString(c.socket, wire.ProtocolHeader)
 		c.hangUp(deadline)
-	case socketFailed || errors.Is(cause, io.EOF) || errors.Is(cause, errFrozen):
+	case socketFailed || errors.Is(cause, io.EOF) || errors.Is(cause, errFrozen) || errors.Is(cause, errGoneWhileBlocked):
 		// Port probes connect and leave, and are not worth a line.
 		if c.user != "" {
 			c.options.Logger.Warn("connection lost", c.logClient(), zap.Error(cause))

@@ -18,7 +18,7 @@ func (ch *channel) confirmWhenSafe() {
 		ch.out.mu.Unlock()
 	}
 	c.ticket, origin.Refused = max(c.ticket, origin.Ticket), nil
-	if origin.Sequence > 0 && !c.vhost.Store().Notify(origin.Ticket, ch, origin.Sequence) {
+	if origin.Sequence > 0 && !c.store.Notify(origin.Ticket, ch, origin.Sequence) {
 		ch.Committed(origin.Sequence)
 	}
 }

@@ -20,14 +20,18 @@ import (
 type connection struct {
 	options *Options
 	vhost   *vhost.VHost
+	store   *store.Store
+	budget  *budget
 	socket  net.Conn
 	in      input
 	out     output
+	woken   chan struct{} // ends a pause of the reader
+	refusal error         // what connection.open is answered with, if the server is full
 
-	user              string
-	channelMax        uint16
-	heartbeat         time.Duration
-	wantsCancelNotice bool
+	user                                  string
+	channelMax                            uint16
+	heartbeat                             time.Duration
+	wantsCancelNotice, wantsBlockedNotice bool
 
 	owner    vhost.Owner
 	channels map[uint16]*channel
@@ -44,24 +48,40 @@ type connection struct {
 	ackCheckInterval time.Duration // 0 until a delivery can time out
 	nextAckCheck     time.Time
 
-	transactionBytes int // in the open transactions of all channels
+	arriving         holding // until the next flush
+	transactionBytes int     // in the open transactions of all channels
 }
 
-func newConnection(options *Options, socket net.Conn) *connection {
-	c := &connection{options: options, vhost: options.VHost, socket: socket, channels: map[uint16]*channel{}}
-	c.in.socket, c.in.frameMax = socket, handshakeFrameMax
-	c.out.init(socket)
+func newConnection(options *Options, budget *budget, socket net.Conn) *connection {
+	c := &connection{
+		options: options, vhost: options.VHost, store: options.VHost.Store(), budget: budget, socket: socket,
+		woken: make(chan struct{}, 1), channels: map[uint16]*channel{},
+	}
+	c.in.socket, c.in.buffers, c.in.frameMax, c.in.mostBytes = socket, &budget.buffers, handshakeFrameMax, handshakeFrameMax+wire.FrameOverhead
+	c.out.init(socket, budget)
 	return c
 }
 
+// serve survives a panic in the handshake, which touches nothing that is shared.
+// A later one ends the process, after the locks on its way have stopped the store.
 func (c *connection) serve() {
-	err := c.handshake()
+	err := c.recovering(c.handshake)
 	if err == nil {
 		c.options.Logger.Debug("connection opened", c.logClient(), zap.String("user", c.user))
 		err = c.readFrames()
 		c.closeChannels()
 	}
 	c.close(err)
+}
+
+func (c *connection) recovering(work func() error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("panic: %v", cause)
+			c.options.Logger.Error("a bug has ended a connection", c.logClient(), zap.Error(err), zap.Stack("stack"))
+		}
+	}()
+	return work()
 }
 
 func (c *connection) logClient() zap.Field { return zap.Stringer("client", c.socket.RemoteAddr()) }
@@ -224,7 +244,9 @@ func (c *connection) flush() error {
 		c.finishSettlements()
 		c.confirmPublished()
 	}
-	return c.publisher.Throttle()
+	err := c.publisher.Throttle()
+	c.arriving.set(&c.budget.arriving, 0)
+	return err
 }
 
 // catchUp makes all that the client has sent take effect, so that the next
@@ -233,7 +255,7 @@ func (c *connection) catchUp(ch *channel) error {
 	if err := c.flush(); err != nil {
 		return err
 	}
-	if err := c.vhost.Store().Wait(c.ticket); err != nil {
+	if err := c.store.Wait(c.ticket); err != nil {
 		return err
 	}
 	ch.Committed(ch.origin.Sequence)

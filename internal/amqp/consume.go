@@ -3,6 +3,7 @@ package amqp
 import (
 	"cmp"
 	"crypto/rand"
+	"errors"
 
 	"github.com/sluicemq/sluice/internal/vhost"
 	"github.com/sluicemq/sluice/internal/wire"
@@ -98,6 +99,9 @@ func (ch *channel) get(m *wire.BasicGet) error {
 	if err != nil {
 		return err
 	}
+	if !m.NoAck && !ch.getAllowance.coversAnother(&ch.conn.budget.unacked, ch.gotten) {
+		return wire.Errorf(wire.PreconditionFailed, "memory is short, and the channel has not acknowledged %d messages that it got", ch.gotten)
+	}
 	o, ackTimeout := ch.out, cmp.Or(ch.conn.vhost.AckTimeout(name), ch.conn.options.AckTimeout)
 	receive := func(from *queue.Queue, d *queue.Delivery, left uint64) {
 		o.mu.Lock()
@@ -108,6 +112,7 @@ func (ch *channel) get(m *wire.BasicGet) error {
 				ch.conn.watchAcks(ch.getter.ackTimeout)
 			}
 			ch.unacked.add(delivery{tag: ch.lastTag, receipt: d.Receipt, sentMillis: d.NowMillis, consumer: ch.getter})
+			ch.gotten++
 		}
 		content := d.Message
 		content.Properties = o.buffer().propertiesOf(d)
@@ -116,10 +121,22 @@ func (ch *channel) get(m *wire.BasicGet) error {
 			Exchange: string(d.Exchange), RoutingKey: string(d.RoutingKey), MessageCount: wireCount(left),
 		}, &content)
 	}
-	found, err := ch.conn.vhost.Get(&ch.conn.owner, name, m.NoAck, nil, receive)
+	var found bool
+	if paused := ch.conn.pauseUntil(func() bool {
+		found, err = ch.conn.vhost.Get(&ch.conn.owner, name, m.NoAck, ch.conn, receive)
+		return !errors.Is(err, queue.ErrNoMemory)
+	}); paused != nil {
+		return paused
+	}
 	// One read can hold thousands of gets.
 	if err == nil {
 		err = o.awaitRoom()
 	}
 	return ch.reply(found, &wire.BasicGetEmpty{}, err)
 }
+
+// Reserve implements queue.Memory for basic.get.
+func (c *connection) Reserve(bodyBytes int) bool { return c.budget.sending.takeOrWait(bodyBytes, c) }
+
+// Release implements queue.Memory.
+func (c *connection) Release(bodyBytes int) { c.budget.sending.add(-bodyBytes) }

@@ -4,14 +4,16 @@ import (
 	"errors"
 	"time"
 
+	"go.uber.org/zap"
+
 	"github.com/sluicemq/sluice/internal/vhost"
 	"github.com/sluicemq/sluice/internal/wire"
 	"github.com/sluicemq/sluice/queue"
 )
 
-// overdueOutputBytes lets each consumer that waited for the socket send one
-// message, even if another has filled the buffer first, so that none starves.
-const overdueOutputBytes = 8 * fullOutputBytes
+// overdueFactor lets each consumer that waited for the socket send one message,
+// even if another has filled the buffer first, so that none starves.
+const overdueFactor = 8
 
 // consumer is the queue.Sink that writes deliveries to a channel. Messages taken
 // by basic.get belong to a consumer that has a queue and no subscription.
@@ -26,6 +28,8 @@ type consumer struct {
 
 	// Guarded by channel.out.mu.
 	unacked          int
+	allowance        allowance
+	warned           bool // of reaching it
 	stalled, overdue bool // in output.stalled; just out of it
 	starved          bool // in channel.starved
 	queueDeleted     bool
@@ -56,18 +60,34 @@ func (c *consumer) Offer(d *queue.Delivery) bool {
 	f := o.buffer()
 	f.bytes = method.Append(f.bytes, ch.id)
 	f.addContent(ch.id, f.propertiesOf(d), &d.Message, o.frameMax)
+	if d.HasLargeBody() {
+		o.account()
+	}
 	return true
 }
 
-// Release implements queue.Memory.
-func (*consumer) Release(int) {}
-
-// Reserve implements queue.Memory.
-func (c *consumer) Reserve(int) bool {
-	c.channel.out.mu.Lock()
-	defer c.channel.out.mu.Unlock()
-	return c.hasRoom()
+// Reserve implements queue.Memory. A connection that still has a large body to
+// write leaves half of the share to those that have none.
+func (c *consumer) Reserve(bodyBytes int) bool {
+	o := c.channel.out
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	switch sending := &o.budget.sending; {
+	case !c.hasRoom():
+		return false
+	case o.spliced == 0:
+		return sending.takeOrWait(bodyBytes, c)
+	case !sending.halfFull() && sending.take(bodyBytes):
+		return true
+	}
+	c.stall()
+	return false
 }
+
+// Release implements queue.Memory.
+func (c *consumer) Release(bodyBytes int) { c.channel.out.budget.sending.add(-bodyBytes) }
+
+func (c *consumer) wake() { c.subscription.Resume() }
 
 // unlimitedCredit is about what one buffer of small deliveries holds.
 const unlimitedCredit = 2000
@@ -100,14 +120,34 @@ func (c *consumer) hasRoom() bool {
 		}
 		return false
 	}
-	if waiting := o.pendingBytes(); waiting >= fullOutputBytes && (!c.overdue || waiting >= overdueOutputBytes) {
-		if !c.stalled {
-			c.stalled, o.stalled = true, append(o.stalled, c)
-		}
-		o.flushLocked()
+	if !c.autoAck && !c.allowance.coversAnother(&o.budget.unacked, c.unacked) {
+		c.warnOfAllowance()
 		return false
 	}
+	if waiting := o.pendingBytes(); waiting >= scarceOutputBytes {
+		if full := o.limit(fullOutputBytes); waiting >= full && (!c.overdue || waiting >= overdueFactor*full) {
+			c.stall()
+			return false
+		}
+	}
 	return true
+}
+
+// stall has the consumer resumed once the connection has written something.
+func (c *consumer) stall() {
+	o := c.channel.out
+	if !c.stalled {
+		c.stalled, o.stalled = true, append(o.stalled, c)
+	}
+	o.flushLocked()
+}
+
+func (c *consumer) warnOfAllowance() {
+	if conn := c.channel.conn; !c.warned {
+		c.warned = true
+		go conn.options.Logger.Warn("memory is short, so a consumer gets no more until it acknowledges some",
+			conn.logClient(), zap.ByteString("consumer", c.tag), zap.Int("unacked", c.unacked))
+	}
 }
 
 // Flush implements queue.Sink.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/sluicemq/sluice/internal/message"
 	"github.com/sluicemq/sluice/internal/wire"
@@ -31,6 +32,17 @@ type splice struct {
 }
 
 var framesPool = sync.Pool{New: func() any { return new(frames) }}
+
+func (f *frames) recycle() {
+	clear(f.splices)
+	f.bytes, f.splices, f.splicedBytes = f.bytes[:0], f.splices[:0], 0
+	framesPool.Put(f)
+}
+
+var startedAt = time.Now()
+
+// clock returns nanoseconds that never go back.
+func clock() int64 { return int64(time.Since(startedAt)) }
 
 const returnsHeader = "x-delivery-count"
 
@@ -79,10 +91,9 @@ func (f *frames) addContent(channel uint16, properties wire.Properties, m *messa
 	f.splicedBytes += len(m.Body)
 }
 
-func (f *frames) writeTo(socket net.Conn, progress *atomic.Uint64) (err error) {
+func (f *frames) writeTo(socket net.Conn, progress *atomic.Int64) (err error) {
 	if len(f.splices) == 0 && len(f.bytes) <= writeStepBytes {
 		_, err = socket.Write(f.bytes)
-		progress.Add(1)
 		return err
 	}
 	var parts net.Buffers
@@ -98,7 +109,7 @@ func (f *frames) writeTo(socket net.Conn, progress *atomic.Uint64) (err error) {
 		step := parts[:count]
 		_, err = step.WriteTo(socket)
 		parts = parts[count:]
-		progress.Add(1)
+		progress.Store(clock())
 	}
 	return err
 }

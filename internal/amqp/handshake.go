@@ -35,6 +35,7 @@ func startMethod() *wire.ConnectionStart {
 				"basic.nack":                   true,
 				"consumer_cancel_notify":       true,
 				"authentication_failure_close": true,
+				"connection.blocked":           true,
 				"consumer_priorities":          true,
 				"direct_reply_to":              true,
 				"per_consumer_qos":             true,
@@ -54,7 +55,7 @@ func (c *connection) handshake() error {
 		return err
 	}
 	capabilities, _ := startOk.ClientProperties["capabilities"].(wire.Table)
-	c.wantsCancelNotice = capabilities["consumer_cancel_notify"] == true
+	c.wantsCancelNotice, c.wantsBlockedNotice = capabilities["consumer_cancel_notify"] == true, capabilities["connection.blocked"] == true
 	if err := c.logIn(startOk); err != nil {
 		return err
 	}
@@ -74,6 +75,10 @@ func (c *connection) handshake() error {
 	open, err := awaitMethod[*wire.ConnectionOpen](c, deadline)
 	if err != nil {
 		return err
+	}
+	// Clients take an earlier refusal for a wrong password.
+	if c.refusal != nil {
+		return c.refusal
 	}
 	if open.VirtualHost != c.vhost.Name() {
 		return wire.Errorf(wire.NotAllowed, "vhost %s not found", open.VirtualHost)
@@ -151,7 +156,7 @@ func (c *connection) tune(tuneOk *wire.ConnectionTuneOk) error {
 	if c.channelMax = cmp.Or(tuneOk.ChannelMax, serverChannelMax); c.channelMax > serverChannelMax {
 		return wire.Errorf(wire.NotAllowed, "negotiated channel_max = %d is higher than the maximum allowed value (%d)", c.channelMax, serverChannelMax)
 	}
-	c.in.frameMax, c.out.frameMax = int(frameMax), int(frameMax)
+	c.in.frameMax, c.in.mostBytes, c.out.frameMax = int(frameMax), maxReadBytes, int(frameMax)
 	if c.heartbeat = time.Duration(tuneOk.HeartbeatSeconds) * time.Second; c.heartbeat > 0 {
 		c.out.startHeartbeat(c.heartbeat)
 	}

@@ -25,6 +25,9 @@ const (
 type input struct {
 	socket     net.Conn
 	frameMax   int
+	mostBytes  int // in the buffer; holds the largest frame
+	buffers    *share
+	held       holding
 	buffer     []byte
 	start, end int // the bytes not yet handled
 
@@ -43,8 +46,10 @@ func (in *input) unread() []byte { return in.buffer[in.start:in.end] }
 // fill reads once. The zero deadline is none.
 func (in *input) fill(deadline time.Time) error {
 	size := max(len(in.buffer), minReadBytes)
-	if in.end == len(in.buffer) && in.end > 0 {
-		size = min(4*size, maxReadBytes)
+	if in.buffers.full() {
+		size = min(max(minReadBytes, 2*len(in.unread())), in.mostBytes)
+	} else if in.end == len(in.buffer) && in.end > 0 {
+		size = min(4*size, in.mostBytes)
 	}
 	in.resize(size)
 	if size > minReadBytes && in.end < minReadBytes {
@@ -63,6 +68,7 @@ func (in *input) resize(size int) {
 	old, unread := in.buffer, in.unread()
 	if size != len(old) {
 		in.buffer = pool.Get(size)
+		in.held.set(in.buffers, size-minReadBytes)
 		defer pool.Put(old)
 	}
 	in.start, in.end = 0, copy(in.buffer, unread)
@@ -117,4 +123,5 @@ func (in *input) discard(deadline time.Time) {
 func (in *input) release() {
 	pool.Put(in.buffer)
 	in.buffer, in.start, in.end = nil, 0, 0
+	in.held.set(in.buffers, 0)
 }

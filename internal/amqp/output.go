@@ -17,42 +17,75 @@ const (
 	// maxReplyBytes of unread replies and returns stop the connection's reader.
 	// Deliveries do not count: a client may well publish without reading them.
 	maxReplyBytes = 4 << 20
+	// scarceOutputBytes stands for both while budget.buffers is full.
+	scarceOutputBytes = 8 << 10
 )
 
 // output is the writing half of a connection.
 type output struct {
 	socket   net.Conn
-	frameMax int           // fixed before the first channel opens
-	progress atomic.Uint64 // advances as bytes are written
-	run      func()        // writeAll, as a value made once
+	frameMax int // fixed before the first channel opens
+	budget   *budget
+	progress atomic.Int64 // when the latest step of writing began; see clock
+	run      func()       // writeAll, as a value made once
 
 	// mu guards the fields below, and those of channels and consumers that a
 	// delivery touches. It is never held across I/O or a call to a queue.
-	mu         sync.Mutex
-	pending    *frames // nil when there is nothing to write
-	replyBytes int     // in pending
-	stalled    []*consumer
-	writing    bool // the writer goroutine is running
-	broken     bool
-	impatient  bool // the connection is closing, so the reader does not wait for room
-	awaited    bool // the reader is waiting for room
-	frozen     bool // and has been, with nothing written, for two heartbeats
-	changed    sync.Cond
+	mu                sync.Mutex
+	pending           *frames // nil when there is nothing to write
+	replyBytes        int     // in pending
+	inFlight          *frames // being written; may be nil
+	buffered, spliced holding // in both, of budget.buffers and budget.sending
+	stalled           []*consumer
+	writing           bool // the writer goroutine is running
+	broken            bool
+	impatient         bool // the connection is closing, so the reader does not wait for room
+	awaited           bool // the reader is waiting for room
+	frozen            bool // and has been, with nothing written, for two heartbeats
+	changed           sync.Cond
 
 	heartbeat *time.Timer // nil if there is none
 	wrote     bool        // since the heartbeat last ticked
 }
 
-func (o *output) init(socket net.Conn) {
-	o.socket, o.run, o.changed.L = socket, o.writeAll, &o.mu
+func (o *output) init(socket net.Conn, budget *budget) {
+	o.socket, o.budget, o.run, o.changed.L = socket, budget, o.writeAll, &o.mu
 }
 
 // buffer needs mu.
 func (o *output) buffer() *frames {
 	if o.pending == nil {
-		o.pending = framesPool.Get().(*frames)
+		o.newBuffer()
 	}
 	return o.pending
+}
+
+func (o *output) newBuffer() {
+	if o.budget.buffers.full() {
+		o.pending = new(frames) // a pooled one may be large
+	} else {
+		o.pending = framesPool.Get().(*frames)
+	}
+}
+
+// account needs mu.
+func (o *output) account() {
+	buffered, spliced := 0, 0
+	for _, f := range [...]*frames{o.pending, o.inFlight} {
+		if f != nil {
+			buffered, spliced = buffered+cap(f.bytes), spliced+f.splicedBytes
+		}
+	}
+	o.buffered.set(&o.budget.buffers, buffered)
+	o.spliced.set(&o.budget.sending, spliced)
+}
+
+// limit returns the usual limit on what waits to be written, or the scarce one.
+func (o *output) limit(usual int) int {
+	if o.budget.buffers.full() {
+		return scarceOutputBytes
+	}
+	return usual
 }
 
 func (o *output) pendingBytes() int {
@@ -85,7 +118,7 @@ func (o *output) replied(before int) {
 }
 
 func (o *output) flushLocked() {
-	if o.pending != nil && !o.writing {
+	if o.account(); o.pending != nil && !o.writing {
 		o.writing = true
 		go o.run()
 	}
@@ -95,9 +128,10 @@ func (o *output) writeAll() {
 	var stalled []*consumer
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	for o.pending != nil {
+	for o.pending != nil || len(o.stalled) > 0 {
 		f, broken := o.pending, o.broken
-		o.pending, o.replyBytes, o.wrote = nil, 0, true
+		o.pending, o.inFlight, o.replyBytes, o.wrote = nil, f, 0, true
+		o.progress.Store(clock())
 		stalled, o.stalled = o.stalled, stalled[:0]
 		for _, c := range stalled {
 			c.stalled, c.overdue = false, true
@@ -110,13 +144,13 @@ func (o *output) writeAll() {
 			c.subscription.Resume()
 		}
 		// After a failed write the reader finds the connection dead by itself.
-		broken = broken || f.writeTo(o.socket, &o.progress) != nil
-		clear(f.splices)
-		f.bytes, f.splices, f.splicedBytes = f.bytes[:0], f.splices[:0], 0
-		framesPool.Put(f)
+		broken = broken || (f != nil && f.writeTo(o.socket, &o.progress) != nil)
 
 		o.mu.Lock()
-		o.broken = broken
+		o.broken, o.inFlight = broken, nil
+		if o.account(); f != nil {
+			f.recycle()
+		}
 	}
 	if o.stalled == nil {
 		clear(stalled)
@@ -130,7 +164,7 @@ func (o *output) writeAll() {
 func (o *output) awaitRoom() error {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	for o.awaited = true; o.replyBytes > maxReplyBytes && !o.impatient && !o.frozen; {
+	for o.awaited = true; o.replyBytes > o.limit(maxReplyBytes) && !o.impatient && !o.frozen; {
 		o.changed.Wait()
 	}
 	if o.awaited = false; o.frozen {
@@ -152,7 +186,7 @@ func (o *output) stopWaiting() {
 // also stands in for the reader, which hears no heartbeats while it awaits room.
 func (o *output) startHeartbeat(interval time.Duration) {
 	const ticksPerInterval = 4
-	var seenProgress uint64
+	var seenProgress int64
 	stuckTicks := 0
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -168,14 +202,36 @@ func (o *output) startHeartbeat(interval time.Duration) {
 			o.frozen = true
 			o.changed.Broadcast()
 		}
-		if !o.wrote && !o.writing {
-			f := o.buffer()
-			f.bytes = wire.AppendHeartbeat(f.bytes)
-			o.flushLocked()
+		if !o.wrote {
+			o.beat()
 		}
 		o.wrote = false
 		o.heartbeat.Reset(interval / ticksPerInterval)
 	})
+}
+
+// beat needs mu.
+func (o *output) beat() {
+	if !o.writing {
+		f := o.buffer()
+		f.bytes = wire.AppendHeartbeat(f.bytes)
+		o.flushLocked()
+	}
+}
+
+// probe writes something, and reports whether all went well until now.
+func (o *output) probe() bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.beat()
+	return !o.broken
+}
+
+// hoards reports whether large bodies have waited so long for a client that is not reading.
+func (o *output) hoards(patience time.Duration) bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.spliced > 0 && o.inFlight != nil && time.Duration(clock()-o.progress.Load()) >= patience
 }
 
 // finish writes what is pending, giving up at the deadline.

@@ -1,28 +1,10 @@
 package amqp
 
 import (
-	"bytes"
-	"slices"
-
-	pool "github.com/libp2p/go-buffer-pool"
-
 	"github.com/sluicemq/sluice/internal/message"
 	"github.com/sluicemq/sluice/internal/vhost"
 	"github.com/sluicemq/sluice/internal/wire"
 )
-
-// minPieceBytes keeps a body sent in tiny frames from costing a slice for each.
-const minPieceBytes = 1 << 10
-
-// partialPublish is a publish whose frames have not all arrived.
-type partialPublish struct {
-	awaiting  wire.FrameType // 0 between publishes
-	mandatory bool
-	bodySize  int
-	received  int
-	pieces    [][]byte // pooled; of a body that has come in several frames
-	message   message.Message
-}
 
 func (ch *channel) beginPublish(args []byte) error {
 	var method wire.BasicPublish
@@ -32,34 +14,14 @@ func (ch *channel) beginPublish(args []byte) error {
 	if method.Immediate {
 		return wire.Errorf(wire.NotImplemented, "immediate=true")
 	}
+	if err := ch.conn.awaitStore(); err != nil {
+		return err
+	}
 	ch.borrowReadBuffer()
 	in := &ch.incoming
 	in.awaiting, in.mandatory = wire.FrameHeader, method.Mandatory
 	in.message.Exchange, in.message.RoutingKey = method.Exchange, method.RoutingKey
 	return nil
-}
-
-// A publish is left in the read buffer, where nearly all of them arrive whole.
-// It is copied out only if the buffer is needed, or another begins, before its
-// last frame.
-func (ch *channel) borrowReadBuffer() {
-	if ch.conn.borrower != ch {
-		ch.conn.returnReadBuffer()
-		ch.conn.borrower = ch
-	}
-}
-
-func (c *connection) returnReadBuffer() {
-	if c.borrower == nil {
-		return
-	}
-	in := &c.borrower.incoming
-	if m := &in.message; in.awaiting == 0 {
-		*m = message.Message{}
-	} else {
-		m.Exchange, m.RoutingKey, m.Properties = slices.Clone(m.Exchange), slices.Clone(m.RoutingKey), slices.Clone(m.Properties)
-	}
-	c.borrower = nil
 }
 
 func (ch *channel) handleContent(frame *wire.Frame) error {
@@ -68,10 +30,10 @@ func (ch *channel) handleContent(frame *wire.Frame) error {
 	var err error
 	switch {
 	case frame.Type == wire.FrameBody && in.awaiting == wire.FrameBody:
-		err = in.addBody(frame.Payload)
+		err = in.addBody(ch.conn, frame.Payload)
 	case frame.Type == wire.FrameHeader && in.awaiting == wire.FrameHeader:
 		ch.borrowReadBuffer()
-		err = in.addHeader(frame.Payload, ch.conn.options.MaxMessageBytes)
+		err = in.addHeader(ch.conn, frame.Payload)
 	case in.awaiting == wire.FrameHeader:
 		return unexpectedFrame(frame, "a content header")
 	default:
@@ -83,44 +45,6 @@ func (ch *channel) handleContent(frame *wire.Frame) error {
 	err = ch.publish(&in.message, in.mandatory)
 	in.awaiting, in.received, in.message.Properties, in.message.Body = 0, 0, nil, nil
 	return err
-}
-
-func (in *partialPublish) addHeader(payload []byte, maxBodySize uint64) error {
-	size, properties, err := wire.ParseContentHeader(payload)
-	if err != nil {
-		return err
-	}
-	if size > maxBodySize {
-		return wire.Errorf(wire.PreconditionFailed, "message size %d is larger than configured max size %d", size, maxBodySize)
-	}
-	if err := properties.Validate(); err != nil {
-		return wire.Errorf(wire.FrameError, "cannot decode the message's properties: %v", err)
-	}
-	in.awaiting, in.bodySize, in.message.Properties = wire.FrameBody, int(size), properties
-	return nil
-}
-
-// addBody takes memory for what has arrived, not for what was announced.
-func (in *partialPublish) addBody(payload []byte) error {
-	if in.received += len(payload); in.received > in.bodySize {
-		return wire.Errorf(wire.FrameError, "body frames hold more than the %d bytes announced", in.bodySize)
-	}
-	if len(payload) == in.bodySize && in.bodySize <= message.LargeBodyBytes {
-		in.message.Body = payload
-		return nil
-	}
-	if in.received == in.bodySize {
-		in.message.Body = bytes.Join(append(in.pieces, payload), nil)
-		for _, piece := range in.pieces {
-			pool.Put(piece)
-		}
-		in.pieces = nil
-	} else if n := len(in.pieces); n > 0 && len(payload) <= cap(in.pieces[n-1])-len(in.pieces[n-1]) {
-		in.pieces[n-1] = append(in.pieces[n-1], payload...)
-	} else if len(payload) > 0 {
-		in.pieces = append(in.pieces, append(pool.Get(max(len(payload), minPieceBytes))[:0], payload...))
-	}
-	return nil
 }
 
 func (ch *channel) publish(m *message.Message, mandatory bool) error {
@@ -146,7 +70,9 @@ func (ch *channel) publish(m *message.Message, mandatory bool) error {
 	}
 	if mandatory && !routed {
 		// This goes out now, so it is ahead of the confirm that covers it.
-		ch.sendReturn(m)
+		if err := ch.sendReturn(m); err != nil {
+			return err
+		}
 	}
 	if !ch.inPublished {
 		ch.inPublished = true
@@ -158,8 +84,14 @@ func (ch *channel) publish(m *message.Message, mandatory bool) error {
 	return nil
 }
 
-func (ch *channel) sendReturn(m *message.Message) {
+func (ch *channel) sendReturn(m *message.Message) error {
+	if m.HasLargeBody() {
+		if err := ch.conn.awaitSendingRoom(); err != nil {
+			return err
+		}
+	}
 	ch.out.send(ch.id, &wire.BasicReturn{
 		Code: wire.NoRoute, Text: wire.NoRoute.String(), Exchange: string(m.Exchange), RoutingKey: string(m.RoutingKey),
 	}, m)
+	return nil
 }

@@ -119,6 +119,10 @@ func (c *connection) finishSettlements() {
 	for _, consumer := range c.settling {
 		if consumer.subscription != nil {
 			consumer.makeRoom(consumer.answered)
+		} else {
+			ch := consumer.channel
+			ch.gotten -= consumer.answered
+			ch.getAllowance.trim(&c.budget.unacked, ch.gotten)
 		}
 	}
 	c.forgetAnswers()
@@ -146,6 +150,7 @@ func (c *consumer) makeRoom(messages int) {
 	ch := c.channel
 	ch.out.mu.Lock()
 	c.unacked -= messages
+	c.allowance.trim(&ch.out.budget.unacked, c.unacked)
 	ch.sharedUnacked -= messages
 	shared := len(ch.starved) > 0
 	ch.out.mu.Unlock()

@@ -4,6 +4,7 @@ import (
 	"github.com/sluicemq/sluice/internal/message"
 	"github.com/sluicemq/sluice/internal/vhost"
 	"github.com/sluicemq/sluice/internal/wire"
+	"github.com/sluicemq/sluice/store"
 )
 
 const (
@@ -19,7 +20,11 @@ type transaction struct {
 	publisher *vhost.Publisher
 	answers   []answer
 	returns   []*message.Message
-	bytes     int
+	cost      int // against maxTransactionBytes
+	bytes     int // in its messages
+
+	held  holding      // of budget.unfinished
+	spool *store.Spool // the publishes since that was full; may be nil
 }
 
 type answer struct {
@@ -44,23 +49,60 @@ func (ch *channel) selectTransactions() error {
 	return nil
 }
 
+// publishInTransaction routes even a message that it spools, so that a mistake is
+// refused at once. The commit routes it again.
 func (ch *channel) publishInTransaction(m *message.Message, mandatory bool) error {
 	tx, c := ch.tx, ch.conn
-	before := tx.publisher.Cost()
-	routed, err := tx.publisher.Publish(m, &ch.origin)
+	p, spools := tx.publisher, tx.spool != nil || c.budget.unfinished.full()
+	if spools {
+		p = c.vhost.NewPublisher(c.user)
+		defer p.Discard()
+	}
+	cost, bytes := p.Cost(), p.Bytes()
+	returned, err := ch.stage(p, m, mandatory)
 	if err != nil {
 		return err
 	}
-	added := tx.publisher.Cost() - before
-	if mandatory && !routed {
-		tx.returns = append(tx.returns, m.Clone())
-		added = returnOverheadBytes + len(m.Exchange) + len(m.RoutingKey) + len(m.Properties) + len(m.Body)
+	if cost, bytes = p.Cost()-cost, p.Bytes()-bytes; returned {
+		bytes = returnOverheadBytes + len(m.Exchange) + len(m.RoutingKey) + len(m.Properties) + len(m.Body)
+		cost = bytes
 	}
-	tx.bytes += added
-	if c.transactionBytes += added; c.transactionBytes > maxTransactionBytes {
+	tx.cost, tx.bytes = tx.cost+cost, tx.bytes+bytes
+	if c.transactionBytes += cost; c.transactionBytes > maxTransactionBytes {
 		return errTransactionTooLarge
 	}
+	if spools {
+		return c.spool(&tx.spool, m, mandatory)
+	}
+	tx.held.set(&c.budget.unfinished, tx.bytes)
 	return nil
+}
+
+// stage reports whether m is to be returned, and keeps it if p is the transaction's.
+func (ch *channel) stage(p *vhost.Publisher, m *message.Message, mandatory bool) (returned bool, err error) {
+	routed, err := p.Publish(m, &ch.origin)
+	if returned = mandatory && !routed && err == nil; returned && p == ch.tx.publisher {
+		ch.tx.returns = append(ch.tx.returns, m.Clone())
+	}
+	return returned, err
+}
+
+// admitTransaction brings the whole of it into memory.
+func (ch *channel) admitTransaction() error {
+	tx := ch.tx
+	if tx.bytes == 0 && tx.spool == nil {
+		return nil // acknowledgements alone are never blocked
+	}
+	if err := ch.conn.admit(tx.bytes); err != nil || tx.spool == nil {
+		return err
+	}
+	return tx.spool.Each(func(m *message.Message, mandatory bool) error {
+		_, err := ch.stage(tx.publisher, m, mandatory)
+		if err == nil && tx.publisher.Cost() > maxTransactionBytes {
+			return errTransactionTooLarge // by bindings made meanwhile
+		}
+		return err
+	})
 }
 
 // commit does not wait for the sync, so the channels of one connection can share
@@ -73,11 +115,16 @@ func (ch *channel) commit() error {
 	if err := c.flush(); err != nil {
 		return err
 	}
+	if err := ch.admitTransaction(); err != nil {
+		return err
+	}
 	if err := ch.stageRejections(); err != nil {
 		return err
 	}
 	for _, m := range tx.returns {
-		ch.sendReturn(m)
+		if err := ch.sendReturn(m); err != nil {
+			return err
+		}
 	}
 	for _, a := range tx.answers {
 		c.noteAnswer(&a.delivery, a.verdict)
@@ -112,7 +159,7 @@ func (ch *channel) stageRejections() error {
 		if err != nil {
 			return err
 		}
-		if ch.conn.transactionBytes-tx.bytes+tx.publisher.Cost() > maxTransactionBytes {
+		if ch.conn.transactionBytes-tx.cost+tx.publisher.Cost() > maxTransactionBytes {
 			return errTransactionTooLarge
 		}
 		if staged {
@@ -138,6 +185,9 @@ func (ch *channel) rollback() error {
 
 func (ch *channel) endTransaction() {
 	tx := ch.tx
-	ch.conn.transactionBytes -= tx.bytes
-	tx.answers, tx.returns, tx.bytes = nil, nil, 0
+	ch.conn.transactionBytes -= tx.cost
+	if tx.held.set(&ch.conn.budget.unfinished, 0); tx.spool != nil {
+		tx.spool.Drop()
+	}
+	*tx = transaction{publisher: tx.publisher}
 }

@@ -11,14 +11,24 @@ type healthReport struct {
 	Reason string `json:"reason,omitempty"`
 }
 
-// Handler serves GET /healthz. It calls health for every request, from many
-// goroutines, and reports the broker as failed when that returns an error.
-func Handler(health func() error) http.Handler {
+// Health is the state of a broker. Its methods are called for every request, from
+// many goroutines.
+type Health interface {
+	// Health returns the failure or the damage that there is.
+	Health() error
+	HasDiskRoom(bytes int) bool
+}
+
+// Handler serves GET /healthz. A broker that is low on disk passes, as it must
+// stay in service to be drained.
+func Handler(health Health) http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
 		code, report := http.StatusOK, healthReport{Status: "ok"}
-		if err := health(); err != nil {
+		if err := health.Health(); err != nil {
 			code, report = http.StatusServiceUnavailable, healthReport{Status: "failed", Reason: err.Error()}
+		} else if !health.HasDiskRoom(0) {
+			report = healthReport{Status: "blocked", Reason: "low on disk"}
 		}
 		w.Header().Set("Content-Type", "application/json")
 		w.Header().Set("Cache-Control", "no-store")

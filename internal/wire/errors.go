@@ -19,6 +19,7 @@ const (
 	CommandInvalid     ReplyCode = 503
 	ChannelError       ReplyCode = 504
 	UnexpectedFrame    ReplyCode = 505
+	ResourceError      ReplyCode = 506
 	NotAllowed         ReplyCode = 530
 	NotImplemented     ReplyCode = 540
 	InternalError      ReplyCode = 541
@@ -37,6 +38,7 @@ var replyNames = map[ReplyCode]string{
 	CommandInvalid:     "COMMAND_INVALID",
 	ChannelError:       "CHANNEL_ERROR",
 	UnexpectedFrame:    "UNEXPECTED_FRAME",
+	ResourceError:      "RESOURCE_ERROR",
 	NotAllowed:         "NOT_ALLOWED",
 	NotImplemented:     "NOT_IMPLEMENTED",
 	InternalError:      "INTERNAL_ERROR",

@@ -1,0 +1,141 @@
+package amqp
+
+import (
+	"slices"
+
+	pool "github.com/libp2p/go-buffer-pool"
+
+	"github.com/sluicemq/sluice/internal/message"
+	"github.com/sluicemq/sluice/internal/wire"
+	"github.com/sluicemq/sluice/store"
+)
+
+// minPieceBytes keeps a body sent in tiny frames from costing a slice for each.
+// Properties up to that size are part of what a channel costs.
+const minPieceBytes = 1 << 10
+
+// partialPublish is a publish whose frames have not all arrived.
+type partialPublish struct {
+	awaiting  wire.FrameType // 0 between publishes
+	mandatory bool
+	bodySize  int
+	received  int
+	message   message.Message
+
+	pieces [][]byte     // pooled; of a body that has come in several frames
+	held   holding      // of budget.unfinished
+	spool  *store.Spool // what came after that was full; may be nil
+}
+
+// A publish is left in the read buffer, where nearly all of them arrive whole.
+// It is copied out only if the buffer is needed, or another begins, before its
+// last frame.
+func (ch *channel) borrowReadBuffer() {
+	if ch.conn.borrower != ch {
+		ch.conn.returnReadBuffer()
+		ch.conn.borrower = ch
+	}
+}
+
+func (c *connection) returnReadBuffer() {
+	if c.borrower == nil {
+		return
+	}
+	in := &c.borrower.incoming
+	if m := &in.message; in.awaiting == 0 {
+		*m = message.Message{}
+	} else {
+		m.Exchange, m.RoutingKey, m.Properties = slices.Clone(m.Exchange), slices.Clone(m.RoutingKey), slices.Clone(m.Properties)
+	}
+	c.borrower = nil
+}
+
+func (in *partialPublish) addHeader(c *connection, payload []byte) error {
+	size, properties, err := wire.ParseContentHeader(payload)
+	if err != nil {
+		return err
+	}
+	if most := c.options.MaxMessageBytes; size > most {
+		return wire.Errorf(wire.PreconditionFailed, "message size %d is larger than configured max size %d", size, most)
+	}
+	if err := properties.Validate(); err != nil {
+		return wire.Errorf(wire.FrameError, "cannot decode the message's properties: %v", err)
+	}
+	in.awaiting, in.bodySize = wire.FrameBody, int(size)
+	if len(properties) > minPieceBytes && size > 0 && !in.held.take(&c.budget.unfinished, len(properties)) {
+		return c.spool(&in.spool, &message.Message{Properties: properties}, false)
+	}
+	in.message.Properties = properties
+	return nil
+}
+
+// addBody takes memory for what has arrived, not for what was announced.
+func (in *partialPublish) addBody(c *connection, payload []byte) error {
+	if in.received += len(payload); in.received > in.bodySize {
+		return wire.Errorf(wire.FrameError, "body frames hold more than the %d bytes announced", in.bodySize)
+	}
+	if in.received == in.bodySize {
+		if len(payload) == in.bodySize && in.bodySize <= message.LargeBodyBytes && in.spool == nil {
+			in.message.Body = payload
+			in.held.set(&c.budget.unfinished, 0)
+			return nil
+		}
+		return in.assemble(c, payload)
+	}
+	switch n := len(in.pieces); {
+	case len(payload) == 0:
+	case in.spool == nil && n > 0 && len(payload) <= cap(in.pieces[n-1])-len(in.pieces[n-1]):
+		in.pieces[n-1] = append(in.pieces[n-1], payload...)
+	case in.spool == nil && !c.budget.unfinished.full():
+		piece := append(pool.Get(max(len(payload), minPieceBytes))[:0], payload...)
+		in.pieces = append(in.pieces, piece)
+		in.held.set(&c.budget.unfinished, int(in.held)+cap(piece))
+	default:
+		return c.spool(&in.spool, &message.Message{Body: payload}, false)
+	}
+	return nil
+}
+
+// spool makes the spool if there is none yet.
+func (c *connection) spool(to **store.Spool, m *message.Message, flag bool) error {
+	if err := c.awaitStore(); err != nil {
+		return err
+	}
+	if *to == nil {
+		*to = c.store.NewSpool()
+	}
+	return (*to).Append(m, flag)
+}
+
+// assemble gives the body memory of its own.
+func (in *partialPublish) assemble(c *connection, lastPiece []byte) (err error) {
+	if err := c.admit(in.bodySize); err != nil {
+		return err
+	}
+	body := make([]byte, 0, in.bodySize)
+	for _, piece := range in.pieces {
+		body = append(body, piece...)
+	}
+	if in.spool != nil {
+		err = in.spool.Each(func(part *message.Message, _ bool) error {
+			if body = append(body, part.Body...); len(part.Properties) > 0 {
+				in.message.Properties = slices.Clone(part.Properties)
+			}
+			return nil
+		})
+	}
+	in.message.Body = append(body, lastPiece...)
+	in.dropPieces(c)
+	return err
+}
+
+func (in *partialPublish) dropPieces(c *connection) {
+	for _, piece := range in.pieces {
+		pool.Put(piece)
+	}
+	if in.spool != nil {
+		in.spool.Drop()
+	}
+	in.pieces, in.spool = nil, nil
+	in.held.set(&c.budget.unfinished, 0)
+}
