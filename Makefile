@@ -7,7 +7,7 @@ TESTFLAGS ?=
 LINT_VERSION := v2.16.0
 LINT := .tools/$(LINT_VERSION)/golangci-lint
 
-.PHONY: build run test lint
+.PHONY: build run test soak lint
 
 build:
 	go build -o bin/ ./cmd/sluice
@@ -17,6 +17,13 @@ run: build
 
 test:
 	go test $(TESTFLAGS) ./...
+
+# The crash simulation at length, as in: make soak CUTS=500 KILLS=10 SEED=7
+CUTS ?= 10000
+KILLS ?= 200
+SEED ?= $(shell date +%s)
+soak:
+	go test $(TESTFLAGS) -count=1 -timeout=0 -v ./test/simulation -cuts=$(CUTS) -kills=$(KILLS) -seed=$(SEED)
 
 lint: $(LINT)
 	@unformatted=$$(gofmt -l .) || exit; \

@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
-	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/sluicemq/sluice/broker"
 	"github.com/sluicemq/sluice/config"
@@ -69,16 +68,6 @@ func powerCutsWithoutSync(t *testing.T, prepare func(*client)) starter {
 			must(t, m.disk.RemoveAll(m.disk.PathJoin(config.Default().DataDir, "SYNCED")))
 		}
 	}
-}
-
-func TestPowerCutsKeepEveryConfirmedMessage(t *testing.T) {
-	random := newRandom(t)
-	must(t, crashRepeatedly(t, random, powerCuts(t, random)))
-}
-
-// This shows that the test above depends on the sync.
-func TestPowerCutsLoseMessagesWithoutTheSync(t *testing.T) {
-	wantBroken(t, crashRepeatedly(t, newRandom(t), powerCutsWithoutSync(t, declareLoad)), errConfirmedLost)
 }
 
 // syncHook hands each sync of the write-ahead log to a function.
@@ -155,52 +144,4 @@ func (r *cutRecorder) set(recording bool, committed int) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.recording, r.committed = recording, committed
-}
-
-func TestEachOkSurvivesAPowerCut(t *testing.T) {
-	m := newMachine(t)
-	c := connect(t, m.start())
-	cut := func() {
-		m.cutPower(0, nil)
-		c = connect(t, m.start())
-	}
-	wantCount := func(after string, want int) {
-		t.Helper()
-		if got := c.count("q"); got != want {
-			t.Fatalf("after %s the queue holds %d, want %d", after, got, want)
-		}
-	}
-
-	must(t, c.ExchangeDeclare("x", "direct", true, false, false, false, nil))
-	cut()
-	c.declare("q", "", "", nil)
-	cut()
-	must(t, c.QueueBind("q", "k", "x", false, nil))
-	cut()
-	c.publish("x", "k", amqp.Persistent, "bound")
-	cut()
-	wantCount("a publish", 1)
-
-	_, err := c.QueuePurge("q", false)
-	must(t, err)
-	cut()
-	wantCount("a purge", 0)
-
-	must(t, c.QueueUnbind("q", "k", "x", nil))
-	cut()
-	c.publish("x", "k", amqp.Persistent, "unbound")
-	wantCount("an unbind", 0)
-
-	c.publish("", "q", amqp.Persistent, "deleted")
-	_, err = c.QueueDelete("q", false, false, false)
-	must(t, err)
-	cut()
-	c.declare("q", "", "", nil)
-	wantCount("a delete", 0)
-
-	must(t, c.ExchangeDelete("x", false, false))
-	cut()
-	if c.ExchangeDeclarePassive("x", "direct", true, false, false, false, nil) == nil {
-		t.Fatal("the deleted exchange is back")
-	}
 }

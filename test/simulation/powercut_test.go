@@ -1,0 +1,121 @@
+package simulation
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+	"go.uber.org/zap"
+	"go.uber.org/zap/zaptest/observer"
+
+	"github.com/sluicemq/sluice/broker"
+	"github.com/sluicemq/sluice/config"
+)
+
+var cuts = flag.Int("cuts", 100, "how many power cuts to simulate")
+
+func TestPowerCuts(t *testing.T) {
+	t.Parallel()
+	tally := map[string]int{}
+	campaign{
+		flag: "cuts", crashes: *cuts, perWorld: 100,
+		percent:    map[phase]int{recovering: 25, closing: 10, flooded: 2, inUpkeep: 1},
+		newMachine: func() machine { return &simulated{contents: vfs.NewCrashableMem(), startMoments: 60, tally: tally} },
+	}.run(t)
+	for _, where := range slices.Sorted(maps.Keys(tally)) {
+		t.Logf("%6d %s", tally[where], where)
+	}
+}
+
+// lastWords is how long a broker may talk on after its disk has died, which is
+// when one that does not wait for its syncs gives itself away.
+const lastWords = 500 * time.Microsecond
+
+// simulated is a machine with a broker in this process, on a disk in memory.
+type simulated struct {
+	contents     *vfs.MemFS
+	startMoments int // how many the last whole start had
+	tally        map[string]int
+}
+
+func (m *simulated) crash(w *world, when phase) (string, error) {
+	d := newDisk(m.contents, w.random.Uint64())
+	if when == recovering {
+		d.cutWhen(within(m.startMoments, w.random, anyMoment))
+		d.release() // there are no clients to tell
+	}
+	settings := config.Ephemeral()
+	settings.TransientMemory = transientMemory
+	core, complaints := observer.New(zap.ErrorLevel)
+	b, err := broker.Start(settings, broker.WithFS(d), broker.WithLogger(zap.New(core)))
+	if err != nil {
+		return "", fmt.Errorf("%w: the broker does not start: %w", errBroken, err)
+	}
+	if when == recovering {
+		d.cutNow()
+	} else {
+		m.startMoments = d.momentsSoFar()
+		err = w.live(b.URL(), b.HTTPAddr().String(), powerCut{d, b}.during(when))
+		d.cutNow()
+		d.release()
+	}
+	err = errors.Join(err, b.Close())
+	for _, entry := range complaints.All() {
+		err = errors.Join(err, fmt.Errorf("the broker logged: %s %v", entry.Message, entry.ContextMap()))
+	}
+	m.contents = d.survivor
+	m.tally[fmt.Sprintf("%s, at %s", when, d.cutAt.file)]++
+	return d.cutAt.String(), err
+}
+
+// within is a trigger for one of the next moments of some kind.
+func within(moments int, random *rand.Rand, counts func(moment) bool) func(moment) bool {
+	n := 1 + random.IntN(moments)
+	return func(now moment) bool {
+		if counts(now) {
+			n--
+		}
+		return n <= 0
+	}
+}
+
+func either(first, second func(moment) bool) func(moment) bool {
+	return func(now moment) bool { return first(now) || second(now) }
+}
+
+type powerCut struct {
+	disk   *disk
+	broker *broker.Broker
+}
+
+func (p powerCut) during(when phase) crasher {
+	return func(l *life, load func()) {
+		switch when {
+		case flooded:
+			p.disk.cutWhen(either(within(150, l.random, moment.isRare), within(4000, l.random, moment.inFlush)))
+		case inUpkeep:
+			l.idleUntilUpkeep()
+			p.disk.cutWhen(within(50, l.random, moment.isRare))
+		case working:
+			p.disk.cutWhen(within(120, l.random, anyMoment))
+		}
+		load()
+		if when == closing {
+			l.awaitSteps(l.random.IntN(60))
+			l.doomed.Store(true)
+			p.disk.cutWhen(within(24, l.random, anyMoment))
+			go func() {
+				_ = p.broker.Close() // a later call gives the same result
+				p.disk.cutNow()
+			}()
+		}
+		l.await(p.disk.dead)
+		time.Sleep(lastWords)
+	}
+}
