@@ -45,6 +45,14 @@ func FollowAsGroup(log *store.Log, bookmark *store.Bookmark, contents store.Cont
 	return q
 }
 
+// Unreadable returns a follower whose bookmark cannot be read. It leaves that
+// alone, and gives its consumers the error.
+func Unreadable(log *store.Log, cause error, options Options) *Queue {
+	q := Follow(log, log.Head(), options)
+	q.unreadable = cause
+	return q
+}
+
 // Disown stops a follower from touching its bookmark. It goes on reading. If the
 // bookmark has another owner now, it can commit no more transactions.
 func (q *Queue) Disown(takenOver bool) {
@@ -107,17 +115,17 @@ func (q *Queue) MoveTo(offset uint64) store.Ticket {
 	return ledger.saveNow(offset)
 }
 
-// applyRetention brings the counts up to date without delivering anything. A
-// log that cannot be read has raised the store's alarm already.
+// applyRetention brings the counts up to date without delivering anything.
 func (q *Queue) applyRetention() {
 	if q.follows && !q.closed {
-		_ = q.lanes[0].log.Retain()
+		q.lanes[0].log.Retain()
 		q.skipDropped()
 		q.save()
 	}
 }
 
-// skipDropped gives up the waiting messages that the stream no longer holds.
+// skipDropped gives up the waiting messages that the stream no longer holds,
+// whether they went to retention, a purge or a salvage.
 func (q *Queue) skipDropped() {
 	l := q.lanes[0]
 	head, missed := l.log.Head(), uint64(0)
@@ -127,10 +135,16 @@ func (q *Queue) skipDropped() {
 			missed++
 		}
 	}
-	for ; len(l.due) > 0 && l.due[0].receipt().offset() < head; missed++ {
+	for ; len(l.due) > 0; missed++ {
 		receipt := l.due[0].receipt()
+		if offset := receipt.offset(); offset >= head && l.log.PastGap(offset) == offset {
+			break
+		}
 		l.due.pop()
 		q.settle(receipt)
+	}
+	if past := l.log.PastGap(max(head, l.cursor)); past > l.cursor {
+		head = past
 	}
 	// A deleted stream's head is past its end.
 	if head = min(head, l.log.End()); l.cursor < head {

@@ -67,7 +67,9 @@ func (q *Queue) peek(next *candidate) (found bool, err error) {
 }
 
 func (q *Queue) peekLane(l *lane, next *candidate) (bool, error) {
-	next.lane = l
+	if next.lane = l; q.unreadable != nil {
+		return false, q.unreadable
+	}
 	for next.stepsLeft > 0 && len(q.dying) < maxDying {
 		next.stepsLeft--
 		var err error
@@ -125,7 +127,7 @@ func (q *Queue) peekFresh(l *lane, next *candidate) (err error) {
 	if q.heldBack() > 0 && next.purpose != sweeping && q.holdsEnoughBack() {
 		if q.follows {
 			// Retention may make room, as the stream grows.
-			_ = l.log.Retain() // a log that cannot be read has raised the store's alarm
+			l.log.Retain()
 			if q.skipDropped(); q.holdsEnoughBack() {
 				l.fresh.WakeAfter(l.log.End())
 			} else {

@@ -42,7 +42,9 @@ type lane struct {
 
 func (l *lane) receipt(offset uint64) Receipt { return l.tag | Receipt(offset) }
 
-func (l *lane) freshUpTo(end uint64) uint64 { return max(end, l.passed.Messages) - l.passed.Messages }
+func (l *lane) freshUpTo(end uint64) uint64 {
+	return max(end, l.passed.Messages) - l.passed.Messages - l.log.Lost(l.passed.Messages, end)
+}
 
 func (l *lane) passFresh(record *store.Record) {
 	l.cursor = record.Offset + 1

@@ -59,14 +59,12 @@ func (m *machine) open(t *rapid.T) {
 	for level, log := range m.logs {
 		if log == nil {
 			m.logs[level] = m.store.NewLog(store.PersistentLog)
-			m.store.Apply(store.Definition{Name: []byte("q"), Value: []byte("q")})
+			m.store.Apply(m.logs[level].Create())
 		} else if m.logs[level], err = m.store.OpenLog(log.ID(), store.PersistentLog); err != nil {
 			t.Fatal(err)
 		}
 	}
-	if m.queue, err = queue.Own(m.logs, m.options); err != nil {
-		t.Fatal(err)
-	}
+	m.queue = queue.Own(m.logs, m.options)
 }
 
 // Summon implements queue.Undertaker. The dead are collected by check.

@@ -32,12 +32,12 @@ func TestPanicCommitsNothingHalfDone(t *testing.T) {
 			options := store.Options{Dir: "data", FS: store.MemoryFS(), TransientBytes: 1 << 20, Logger: zap.NewNop()}
 			s, openErr := store.Open(options)
 			log, batch := s.NewLog(store.DurableLog), s.NewBatch()
-			q, ownErr := queue.Own([]*store.Log{log}, queue.Options{})
+			q := queue.Own([]*store.Log{log}, queue.Options{})
 			batch.Add(&message.Message{Properties: persistent}, []*store.Log{log}, new(store.Ticket))
 			waitErr := s.Wait(batch.Submit())
 			var held queue.Receipt
 			_, getErr := q.Get(false, nil, func(_ *queue.Queue, d *queue.Delivery, _ uint64) { held = d.Receipt })
-			if err := errors.Join(openErr, ownErr, waitErr, getErr); err != nil {
+			if err := errors.Join(openErr, waitErr, getErr); err != nil {
 				t.Fatal(err)
 			}
 
@@ -56,9 +56,9 @@ func TestPanicCommitsNothingHalfDone(t *testing.T) {
 			}
 
 			s, openErr = store.Open(options)
-			log, ownErr = s.OpenLog(log.ID(), store.DurableLog)
+			log, logErr := s.OpenLog(log.ID(), store.DurableLog)
 			backlog, err := log.Backlog(false)
-			if err := errors.Join(openErr, ownErr, err, s.Close()); err != nil {
+			if err := errors.Join(openErr, logErr, err, s.Close()); err != nil {
 				t.Fatal(err)
 			}
 			if log.End() != 1 || backlog.Messages != 1 {

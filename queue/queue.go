@@ -6,6 +6,7 @@
 package queue
 
 import (
+	"cmp"
 	"errors"
 	"sync"
 	"sync/atomic"
@@ -32,10 +33,11 @@ type Queue struct {
 
 	// mu guards the rest. It is held while a Sink is offered a message and while
 	// the log is read, so the committer never takes it.
-	mu     store.Mutex
-	closed bool
-	lanes  []*lane   // by priority
-	next   candidate // scratch
+	mu         store.Mutex
+	closed     bool
+	lanes      []*lane   // by priority
+	unreadable error     // damage hides what is settled, so nothing may be delivered
+	next       candidate // scratch
 
 	order      *keyOrder              // nil without Options.OrderBy
 	notes      map[Receipt]store.Note // of the returned messages, if they are counted
@@ -64,16 +66,14 @@ type Queue struct {
 var lastSerial atomic.Uint64
 
 // Own returns the queue that some logs belong to, one for each priority from 0
-// up, as the last run left it.
-func Own(logs []*store.Log, options Options) (*Queue, error) {
+// up, as the last run left it. If that cannot be read it still takes messages,
+// and gives its consumers the error until it is purged.
+func Own(logs []*store.Log, options Options) *Queue {
 	q := newQueue(logs[0].Store(), options)
 	for level, log := range logs {
 		l := &lane{log: log, tag: Receipt(level) << tagShift, cursor: log.Head(), ledger: newChunkLedger(log)}
 		q.lanes = append(q.lanes, l)
 		backlog, err := log.Backlog(options.MaxBodyBytes.Set)
-		if err != nil {
-			return nil, err
-		}
 		end := log.Readable()
 		l.passed = store.Amount{Messages: end.Messages - backlog.Messages, BodyBytes: end.BodyBytes - backlog.BodyBytes}
 		l.mark = newDeliveredMark(q, log, backlog.DeliveredMark, log.SetDeliveredMark)
@@ -81,12 +81,11 @@ func Own(logs []*store.Log, options Options) (*Queue, error) {
 			q.sweeps.Store(true)
 		}
 		if options.ShowsReturns {
-			if err := q.openNotebook(l, backlog.Messages > 0); err != nil {
-				return nil, err
-			}
+			err = cmp.Or(err, q.openNotebook(l, backlog.Messages > 0))
 		}
+		q.unreadable = cmp.Or(q.unreadable, err)
 	}
-	return q, nil
+	return q
 }
 
 func newQueue(s *store.Store, options Options) *Queue {
@@ -160,7 +159,9 @@ func (q *Queue) Purge() (purged uint64, ticket store.Ticket) {
 		purged, ticket = purged+l.freshUpTo(end.Messages), max(ticket, done)
 		l.restartAt(end)
 	}
-	q.skipped = 0
+	if q.skipped = 0; !q.follows {
+		q.unreadable = nil
+	}
 	q.schedule()
 	return purged, ticket
 }

@@ -79,15 +79,22 @@ func (l *Log) NewBookmark(kind BookmarkKind, name string) *Bookmark {
 	return &Bookmark{Name: name, log: l, key: key}
 }
 
-// Positions returns the stored bookmarks of kind PositionBookmark.
+// Positions returns the stored bookmarks of kind PositionBookmark. With an error
+// it returns those that it could read.
 func (l *Log) Positions() (positions []*Bookmark, err error) {
 	all := prefixRange(append(bookmarkPrefix(l.id), byte(PositionBookmark)))
 	err = l.store.scan(all, func(it *pebble.Iterator) (bool, error) {
 		b := l.NewBookmark(PositionBookmark, string(it.Key()[len(all.start)+1:]))
-		positions = append(positions, b)
-		return true, decodeCurrent(it, b.Place.fields())
+		err := decodeCurrent(it, b.Place.fields())
+		if err == nil {
+			positions = append(positions, b)
+		}
+		return true, err
 	})
-	return positions, err
+	if err != nil {
+		return positions, l.Damaged("at its stored positions", err)
+	}
+	return positions, nil
 }
 
 // Load reads the stored bookmark into Place, and returns the rest of it.
@@ -109,9 +116,15 @@ func (b *Bookmark) Load() (Contents, error) {
 		return true, err
 	})
 	if err == nil && !found && b.log.kind == StreamLog {
-		err = fmt.Errorf("damaged: bookmark %q of log %d is missing", b.Name, b.log.id)
+		err = errMissing
 	}
-	return contents, err
+	if err == nil {
+		return contents, nil
+	}
+	if b.log.kind == StreamLog {
+		return Contents{}, b.log.Damaged(fmt.Sprintf("at the place of group %q", b.Name), err)
+	}
+	return Contents{}, b.log.Damaged("at its delivery counts", err)
 }
 
 // SetNote notes something of the message at offset. The zero Note is deleted.

@@ -1,10 +1,6 @@
 package store
 
-import (
-	"math"
-
-	"github.com/cockroachdb/pebble/v2"
-)
+import "math"
 
 // Change is something other than a publish that a commit can hold.
 type Change interface {
@@ -71,17 +67,25 @@ func (d Definition) apply(s *Store) bool {
 	return true
 }
 
-// Definitions visits the stored definitions in the order of their names. The
-// slices are valid only during the visit.
-func (s *Store) Definitions(visit func(Definition) error) error {
+// Definitions visits the stored definitions in the order of their names. One
+// whose value cannot be read comes with the reason. The slices are valid only
+// during the visit.
+func (s *Store) Definitions(visit func(definition Definition, damage error) error) error {
 	all := prefixRange(definitionKey(nil))
-	return s.scan(all, func(it *pebble.Iterator) (bool, error) {
-		value, err := it.ValueAndErr()
-		if err != nil {
-			return false, err
-		}
-		return true, visit(Definition{Name: it.Key()[len(all.start):], Value: value})
+	return s.walk(all, func(key, value []byte, damage error) error {
+		return visit(Definition{Name: key[len(all.start):], Value: value}, damage)
 	})
+}
+
+type logCreation struct{ *Log }
+
+// Create returns the change that stores a new log, so that OpenLog can tell an
+// empty one from one that is lost.
+func (l *Log) Create() Change { return logCreation{l} }
+
+func (c logCreation) apply(s *Store) bool {
+	s.change(c.Log)
+	return true
 }
 
 type logDrop struct{ *Log }
@@ -102,6 +106,9 @@ func (d logDrop) apply(s *Store) bool {
 	}
 	s.change(d.Log)
 	s.open.dropped = append(s.open.dropped, bookmarkPrefix(d.id))
+	if d.state.gaps > 0 {
+		s.open.dropped = append(s.open.dropped, numberedPrefix(metaSpace, gapKind, d.id))
+	}
 	return true
 }
 

@@ -16,7 +16,7 @@ type pendingSync struct{ batch *pebble.Batch }
 
 func (s *Store) writeCommits(written chan<- *commit) {
 	defer close(written)
-	w := commitWriter{store: s}
+	w := commitWriter{store: s, previous: s.done.Load()}
 	for c := s.takeCommit(); c != nil; c = s.takeCommit() {
 		if err := w.write(c); err != nil {
 			s.fail(fmt.Errorf("write commit %d: %w", c.ticket, err))
@@ -52,13 +52,14 @@ func (s *Store) finishCommits(written <-chan *commit) {
 	var wakes []func()
 	for c := range written {
 		if err := c.pending.wait(); err != nil {
-			// A failed sync may have lost pages that a later sync would call clean,
-			// so no commit after it can be trusted either.
 			s.fail(fmt.Errorf("sync commit %d: %w", c.ticket, err))
-			for c := range written {
-				_ = c.pending.wait()
-			}
-			return
+		} else if c.durable {
+			s.guard.note.setCommit(uint64(c.ticket))
+		}
+		// This is how a failed write shows; see guard. A failed sync may have lost pages
+		// that a later sync would call clean, so no later commit can be trusted either.
+		if s.stopped() {
+			continue
 		}
 		wakes = s.finish(c, wakes)
 		for _, w := range c.waiters {
@@ -83,9 +84,6 @@ func (p pendingSync) wait() error {
 }
 
 func (s *Store) finish(c *commit, wakes []func()) []func() {
-	if c.durable {
-		s.synced.Store(uint64(c.ticket))
-	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, written := range c.chunks {

@@ -1,13 +1,16 @@
 package store
 
 import (
+	"bytes"
+	"encoding/binary"
+	"encoding/hex"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io"
 	"io/fs"
 	"path/filepath"
 	"strconv"
-	"strings"
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -15,56 +18,53 @@ import (
 
 // A data directory holds:
 //
-//	LOCK    held by the running broker
-//	FORMAT  the format version, in decimal; read before Pebble touches anything
-//	SYNCED  the number of a commit that was synced, at most about a second old
+//	LOCK       held by the running broker
+//	FORMAT     the format version, in decimal; read before Pebble touches anything
+//	SYNCED     how much of the database was synced; see synced.go
 //	RESERVE-*  space held back for a full disk; see space.go
-//	db/     the Pebble database
+//	db/        the Pebble database, and a twin of each manifest; see manifest.go
 //
-// Pebble cannot tell a damaged write-ahead log from one torn by a crash, and
-// stops replaying it in silence. SYNCED is how Sluice notices.
+// FORMAT and SYNCED are sealed lines: a text, a space, its CRC-32C in hex, and a
+// newline. A new directory gets SYNCED, then FORMAT, and then db/.
 const (
 	formatVersion = 1
 
+	lockFile    = "LOCK"
 	formatFile  = "FORMAT"
 	syncedFile  = "SYNCED"
 	databaseDir = "db"
+
+	sealBytes    = 10
+	maxLineBytes = 512
 )
 
-type directory struct {
-	fs          vfs.FS
-	path        string
-	lock        *pebble.Lock
-	notedSynced uint64
+var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+
+func seal(text []byte) []byte {
+	var sum [4]byte
+	binary.BigEndian.PutUint32(sum[:], crc32.Checksum(text, castagnoli))
+	return append(hex.AppendEncode(append(text, ' '), sum[:]), '\n')
 }
 
-func openDirectory(filesystem vfs.FS, path string) (*directory, error) {
-	d := &directory{fs: filesystem, path: path}
-	var err error
+type directory struct {
+	fs   vfs.FS
+	path string
+	lock *pebble.Lock // may be nil
+
+	// As they were found.
+	isNew     bool
+	synced    syncedRecord
+	hasSynced bool
+	faults    []error
+}
+
+func newDirectory(filesystem vfs.FS, path string) (d *directory, err error) {
 	if filesystem == nil {
 		// Pebble tells its own process's locks apart by name.
-		d.fs = vfs.Default
-		d.path, err = filepath.Abs(path)
+		filesystem = vfs.Default
+		path, err = filepath.Abs(path)
 	}
-	if err == nil {
-		err = d.create(d.path)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("create data directory %s: %w", path, err)
-	}
-	if d.lock, err = pebble.LockDirectory(d.path, d.fs); err != nil {
-		if _, cannotOpen := errors.AsType[*fs.PathError](err); cannotOpen {
-			return nil, fmt.Errorf("lock data directory %s: %w", path, err)
-		}
-		return nil, fmt.Errorf("data directory %s is in use by another broker (%w)", path, err)
-	}
-	if err = d.checkFormat(); err == nil {
-		d.notedSynced, _, err = d.readNumber(syncedFile)
-	}
-	if err != nil {
-		return nil, errors.Join(fmt.Errorf("data directory %s: %w", path, err), d.close())
-	}
-	return d, nil
+	return &directory{fs: filesystem, path: path}, err
 }
 
 // create makes path and its parents, each of them safe from a power cut.
@@ -82,67 +82,98 @@ func (d *directory) create(path string) error {
 	return d.syncDir(parent)
 }
 
-func (d *directory) checkFormat() error {
-	version, found, err := d.readNumber(formatFile)
-	switch {
-	case err != nil:
-		return err
-	case version > formatVersion:
-		return fmt.Errorf("it has format version %d, and this Sluice reads up to version %d: run a newer release", version, formatVersion)
-	case found:
-		return nil
+func (d *directory) takeLock() (err error) {
+	d.lock, err = pebble.LockDirectory(d.path, d.fs)
+	if _, cannotOpen := errors.AsType[*fs.PathError](err); err != nil && !cannotOpen {
+		return fmt.Errorf("it is in use by another broker (%w)", err)
 	}
-	if _, err := d.fs.Stat(d.databasePath()); err == nil {
-		return fmt.Errorf("it holds %s but no %s file, so it is damaged or not Sluice's", databaseDir, formatFile)
-	}
-	if err := d.writeNumber(formatFile, formatVersion); err != nil {
-		return err
-	}
-	return d.syncDir(d.path)
+	return err
 }
 
-func (d *directory) databasePath() string { return d.fs.PathJoin(d.path, databaseDir) }
-
-// noteSynced does not sync the directory: an older number is also true.
-func (d *directory) noteSynced(number uint64) error {
-	if number == d.notedSynced {
+// load returns an error only if there is nothing that this Sluice could read.
+func (d *directory) load() error {
+	if d.isNew = d.lacks(formatFile) && d.lacks(databaseDir); d.isNew && !d.hasUsedSynced() {
 		return nil
 	}
-	if err := d.writeNumber(syncedFile, number); err != nil {
+	var version uint64
+	formatErr := d.readLine(formatFile, func(text []byte) (err error) {
+		version, err = strconv.ParseUint(string(text), 10, 64)
 		return err
+	})
+	if version > formatVersion {
+		return fmt.Errorf("it has format version %d, and this Sluice reads up to version %d: run a newer release", version, formatVersion)
 	}
-	d.notedSynced = number
+	syncedErr := d.readLine(syncedFile, d.synced.decode)
+	d.isNew, d.hasSynced = false, syncedErr == nil
+	for _, err := range []error{formatErr, syncedErr} {
+		if _, damage := errors.AsType[*fileError](err); damage {
+			d.faults = append(d.faults, err)
+		} else if err != nil {
+			return err
+		}
+	}
 	return nil
 }
 
-func (d *directory) readNumber(name string) (number uint64, found bool, err error) {
-	file, err := d.fs.Open(d.fs.PathJoin(d.path, name))
-	if errors.Is(err, fs.ErrNotExist) {
-		return 0, false, nil
-	} else if err != nil {
-		return 0, false, err
-	}
-	text, err := io.ReadAll(io.LimitReader(file, 64))
-	if err = errors.Join(err, file.Close()); err != nil {
-		return 0, false, err
-	}
-	if number, err = strconv.ParseUint(strings.TrimSpace(string(text)), 10, 64); err != nil {
-		return 0, false, fmt.Errorf("its %s file is damaged: %w", name, err)
-	}
-	return number, true, nil
+func (d *directory) hasUsedSynced() bool {
+	return d.readLine(syncedFile, d.synced.decode) == nil && d.synced != syncedRecord{}
 }
 
-func (d *directory) writeNumber(name string, number uint64) error {
-	path := d.fs.PathJoin(d.path, name)
+// hasDatabase is false until a first start has come far enough to note a manifest.
+func (d *directory) hasDatabase() bool { return len(d.faults) > 0 || d.synced.manifest.number != 0 }
+
+func (d *directory) lacks(name string) bool {
+	_, err := d.fs.Stat(d.file(name))
+	return errors.Is(err, fs.ErrNotExist)
+}
+
+func (d *directory) file(name string) string { return d.fs.PathJoin(d.path, name) }
+
+func (d *directory) databasePath() string { return d.file(databaseDir) }
+
+func (d *directory) databaseFile(name string) string { return d.fs.PathJoin(d.path, databaseDir, name) }
+
+func (d *directory) readLine(name string, decode func(text []byte) error) error {
+	file, err := d.fs.Open(d.file(name))
+	if err != nil {
+		return inFile(name, err)
+	}
+	line, err := io.ReadAll(io.LimitReader(file, maxLineBytes))
+	if err = errors.Join(err, file.Close()); err != nil {
+		return inFile(name, err)
+	}
+	text := line[:max(0, len(line)-sealBytes)]
+	if !bytes.Equal(line, seal(bytes.Clone(text))) {
+		return inFile(name, errChecksum)
+	}
+	return inFile(name, decode(text))
+}
+
+func (d *directory) initialize() error {
+	if err := d.writeLine(syncedFile, d.synced.appendLine(nil)); err != nil {
+		return err
+	}
+	return d.writeFormat()
+}
+
+func (d *directory) writeFormat() error {
+	return d.writeLine(formatFile, seal(strconv.AppendInt(nil, formatVersion, 10)))
+}
+
+func (d *directory) writeLine(name string, line []byte) error {
+	path := d.file(name)
 	file, err := d.fs.Create(path+".new", vfs.WriteCategoryUnspecified)
 	if err != nil {
 		return err
 	}
-	_, err = fmt.Fprintln(file, number)
+	_, err = file.Write(line)
 	if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
 		return err
 	}
-	return d.fs.Rename(path+".new", path)
+	if err := d.fs.Rename(path+".new", path); err != nil {
+		return err
+	}
+	return d.syncDir(d.path)
 }
 
 func (d *directory) syncDir(path string) error {
@@ -153,4 +184,9 @@ func (d *directory) syncDir(path string) error {
 	return errors.Join(dir.Sync(), dir.Close())
 }
 
-func (d *directory) close() error { return d.lock.Close() }
+func (d *directory) close() error {
+	if d.lock == nil {
+		return nil
+	}
+	return d.lock.Close()
+}

@@ -51,7 +51,7 @@ func TestSecondStoreOnADirectoryIsRefused(t *testing.T) {
 func TestNewerFormatIsRefused(t *testing.T) {
 	fs := MemoryFS()
 	must(t, open(t, fs).Close())
-	rewrite(t, fs, "data", formatFile, func([]byte) []byte { return []byte("2\n") })
+	rewrite(t, fs, "data", formatFile, func([]byte) []byte { return seal([]byte("2")) })
 	_, err := tryOpen(fs, "data")
 	wantError(t, err, "format version 2")
 }

@@ -37,7 +37,7 @@ func TestStoredBytesMatchTheFormat(t *testing.T) {
 	must(t, s.scan(keyRange{}, func(it *pebble.Iterator) (bool, error) {
 		value := it.Value()
 		if bytes.Equal(it.Key(), commitKey) {
-			value = value[8:] // the number of commits depends on timing
+			value = value[16:] // the number of commits depends on timing
 		} else if bytes.Equal(it.Key(), bodyID{durableSpace, 2}.key(1)) {
 			value = value[:1] // the block depends on the MinLZ encoder
 		}

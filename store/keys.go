@@ -10,14 +10,15 @@ import (
 // Format version 1. A key is a space octet, a kind octet, and then numbers of
 // 64 bits, big-endian. Values in braces are records: such numbers too, in order.
 //
-//	m c                 {commit number, next id, dead bytes}
+//	m c                 {commit number, the durable one before, next id, dead bytes}
 //	m d NAME            a definition, opaque to the store
+//	m g LOG LAST        {first offset}: a gap in a stream; see gap.go
 //	m k LOG K SIZE NAME {cursor, skipped, delivered mark}: a bookmark in a stream;
 //	                    K and SIZE are octets; K is a BookmarkKind
 //	  ... and PAGE      {8 words}: which of 512 offsets are unsettled in a group
 //	  ... and OFFSET n  {returns, due time}: the note on a requeued message
 //	m l LOG 0           {head, end, live, live bytes, delivered mark, body bytes,
-//	                    disk bytes, time, expiring}
+//	                    disk bytes, time, expiring, gaps}
 //	m p LOG LAST        {8 words}: which messages of a chunk are settled
 //	S c LOG LAST        a chunk, keyed by its last offset; see chunk.go
 //	S r LOG LAST        {body id}, if that chunk's message has a shared body
@@ -44,6 +45,7 @@ const (
 
 	commitKind     kind = 'c'
 	definitionKind kind = 'd'
+	gapKind        kind = 'g'
 	bookmarkKind   kind = 'k'
 	logKind        kind = 'l'
 	pageKind       kind = 'p'
@@ -74,6 +76,13 @@ func numberedKey(s space, k kind, id, number uint64) []byte {
 	binary.BigEndian.PutUint64(key[10:], number)
 	return key
 }
+
+func numberedPrefix(s space, k kind, id uint64) []byte {
+	return numberedKey(s, k, id, 0)[:numberedKeyBytes-8]
+}
+
+// keyID returns the first number of a numberedKey.
+func keyID(key []byte) uint64 { return binary.BigEndian.Uint64(key[2:]) }
 
 // keyNumber returns the last number of a numberedKey.
 func keyNumber(key []byte) uint64 { return binary.BigEndian.Uint64(key[10:]) }
@@ -115,9 +124,11 @@ func (r record) decode(value []byte) error {
 	return nil
 }
 
-type commitRecord struct{ number, nextID, deadBytes uint64 }
+type commitRecord struct{ number, previous, nextID, deadBytes uint64 }
 
-func (c *commitRecord) fields() record { return record{&c.number, &c.nextID, &c.deadBytes} }
+func (c *commitRecord) fields() record {
+	return record{&c.number, &c.previous, &c.nextID, &c.deadBytes}
+}
 
 type logRecord struct {
 	head          uint64 // no message before it is left
@@ -129,10 +140,11 @@ type logRecord struct {
 	diskBytes     uint64 // roughly what deleting the log would free
 	timeMillis    uint64 // of the newest message; never goes back
 	expiring      uint64 // 1 once a message has had the expiration property
+	gaps          uint64 // how many a salvage has left in it
 }
 
 func (l *logRecord) fields() record {
-	return record{&l.head, &l.end, &l.live, &l.liveBytes, &l.deliveredMark, &l.bodyBytes, &l.diskBytes, &l.timeMillis, &l.expiring}
+	return record{&l.head, &l.end, &l.live, &l.liveBytes, &l.deliveredMark, &l.bodyBytes, &l.diskBytes, &l.timeMillis, &l.expiring, &l.gaps}
 }
 
 type bodyRecord struct{ references, pieces uint64 }

@@ -1,7 +1,7 @@
 package store
 
 import (
-	"fmt"
+	"errors"
 	"math"
 	"sync/atomic"
 
@@ -30,6 +30,8 @@ type Log struct {
 	store *Store
 	id    uint64
 	kind  LogKind
+	name  string
+	gaps  []gap // by offset
 
 	retention *retention // nil without limits
 
@@ -37,6 +39,7 @@ type Log struct {
 	readable atomic.Uint64 // the end of what readers may see
 
 	restoredPages map[uint64]Page // by last offset; the log's one owner only
+	pagesErr      error           // why they could not be read
 
 	// Guarded by Store.mu.
 	state                 logRecord
@@ -58,28 +61,42 @@ type unsyncedRange struct {
 	durable         Amount
 }
 
-// NewLog returns an empty log. To find it after a restart, store its ID in a
-// definition before appending to it.
+// NewLog returns an empty log. To find it after a restart, apply Create with
+// a definition that holds its ID, before appending to it.
 func (s *Store) NewLog(kind LogKind) *Log {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return &Log{store: s, id: s.takeID(), kind: kind}
+	return s.newLog(s.takeID(), kind)
 }
+
+func (s *Store) newLog(id uint64, kind LogKind) *Log {
+	return &Log{store: s, id: id, kind: kind, name: "a log"}
+}
+
+func (l *Log) recordKey() []byte { return numberedKey(metaSpace, logKind, l.id, 0) }
 
 func (s *Store) takeID() uint64 {
 	s.nextID++
 	return s.nextID - 1
 }
 
+var errNoLogRecord = errors.New("the record of where its messages begin and end is missing")
+
 // OpenLog returns a log as the last run left it. Call it once for each log.
 func (s *Store) OpenLog(id uint64, kind LogKind) (*Log, error) {
-	l := &Log{store: s, id: id, kind: kind}
-	err := s.getRecord(numberedKey(metaSpace, logKind, id, 0), l.state.fields())
-	if err == nil && l.state.live > 0 && kind != StreamLog {
-		err = l.restorePages()
+	l := s.newLog(id, kind)
+	found, err := s.findRecord(l.recordKey(), l.state.fields())
+	if err == nil && !found && s.detour == nil {
+		err = errNoLogRecord
+	}
+	if err == nil && l.state.gaps > 0 {
+		err = l.restoreGaps()
 	}
 	if err != nil {
-		return nil, fmt.Errorf("open log %d: %w", id, err)
+		return nil, err
+	}
+	if l.state.live > 0 && kind != StreamLog {
+		l.pagesErr = l.restorePages()
 	}
 	l.head.Store(l.state.head)
 	l.readable.Store(l.state.end)

@@ -9,9 +9,9 @@ import (
 )
 
 const (
-	noteSyncedInterval = time.Second
-	reclaimInterval    = time.Second
-	watchDiskInterval  = 100 * time.Millisecond
+	syncNoteInterval  = time.Second
+	reclaimInterval   = time.Second
+	watchDiskInterval = 100 * time.Millisecond
 
 	minReclaimBytes = 32 << 20
 	// When space is short, this many times fewer dead bytes are worth reclaiming.
@@ -23,21 +23,26 @@ const (
 func (s *Store) every(ctx context.Context, interval time.Duration, task func(context.Context) error) {
 	ticker := time.NewTicker(interval)
 	defer ticker.Stop()
-	for {
+	for failing := false; ; {
 		select {
 		case <-ctx.Done():
 			return
 		case <-s.failed:
 			return
 		case <-ticker.C:
-			if err := task(ctx); err != nil && ctx.Err() == nil {
-				s.logger.Error("storage upkeep failed", zap.Error(err))
+			err := task(ctx)
+			if err != nil && !failing && ctx.Err() == nil {
+				s.logger.Error("storage upkeep failed, and will be tried again", zap.Error(s.explain(err)))
 			}
+			failing = err != nil
 		}
 	}
 }
 
-func (s *Store) noteSynced(context.Context) error { return s.dir.noteSynced(s.synced.Load()) }
+func (s *Store) syncNote(context.Context) error {
+	s.guard.note.sync()
+	return nil
+}
 
 // reclaim gives back the space of deleted messages. Pebble would not by itself:
 // it does not count blob bytes when it picks compactions. Compacting rewrites

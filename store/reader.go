@@ -82,9 +82,7 @@ func (r *Reader) Peek() (*Record, error) {
 			}
 		case r.checkLimits:
 			r.checkLimits = false
-			if err := r.log.retainIfOutside(r.chunk); err != nil {
-				return nil, err
-			}
+			r.log.retainIfOutside(r.chunk)
 		default:
 			return &r.record, nil
 		}
@@ -145,9 +143,7 @@ func (r *Reader) LoadBody() (bool, error) {
 
 // Damaged raises the store's alarm, and returns the error for the reader's user.
 func (r *Reader) Damaged(cause error) error {
-	err := fmt.Errorf("log %d cannot be read at offset %d: %w", r.log.id, r.offset, cause)
-	r.log.store.reportDamage(err)
-	return err
+	return r.log.Damaged(fmt.Sprint("at offset ", r.offset), cause)
 }
 
 // Chunk describes the chunk of the record that Peek returned.
@@ -221,6 +217,7 @@ func (r *Reader) read() (err error) {
 
 // enterChunk leaves r.chunk nil if there is nothing to read.
 func (r *Reader) enterChunk() error {
+	r.offset = r.log.PastGap(r.offset)
 	for len(r.ahead) > 0 && r.ahead[0].End() <= r.offset {
 		r.takeAhead().release()
 	}

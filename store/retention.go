@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"math"
 	"slices"
@@ -31,6 +30,7 @@ type retention struct {
 	mu           sync.Mutex // held while the log is searched, and taken before Store.mu
 	checkedEnd   uint64     // the log's end when the limits were last applied
 	oldestMillis uint64     // no kept message arrived before it
+	retryAt      time.Time  // after a search has failed
 }
 
 // cutoff is where a stream's limits fall at one moment. What is below any of
@@ -54,50 +54,50 @@ func (l *Log) cutoff() (end uint64, below cutoff) {
 	end, bodyBytes := readable.Messages, readable.BodyBytes
 	limits := &l.retention.limits
 	return end, cutoff{
-		offset:     end - min(end, limits.Messages),
+		offset:     l.Back(end, limits.Messages),
 		bodyBytes:  bodyBytes - min(bodyBytes, limits.BodyBytes),
 		timeMillis: uint64(max(0, time.Now().Add(-limits.Age).UnixMilli())),
 	}
 }
 
-func (l *Log) retainIfOutside(c *chunk) error {
+func (l *Log) retainIfOutside(c *chunk) {
 	if _, below := l.cutoff(); c.First < below.offset || c.bodyBytesBefore < below.bodyBytes || c.timeMillis < below.timeMillis {
-		return l.Retain()
+		l.Retain()
 	}
-	return nil
 }
 
-// Retain moves a stream's head to the oldest message within its limits.
-func (l *Log) Retain() error {
+// Retain moves a stream's head to the oldest message within its limits. If
+// damage is in the way it raises the alarm, and the stream keeps more than that.
+func (l *Log) Retain() {
 	state := l.retention
 	if state == nil {
-		return nil
+		return
 	}
 	state.mu.Lock()
 	defer state.mu.Unlock()
 	end, below := l.cutoff()
-	if l.Head() >= end || (end == state.checkedEnd && state.oldestMillis >= below.timeMillis) {
-		return nil
+	if l.Head() >= end || (end == state.checkedEnd && state.oldestMillis >= below.timeMillis) || time.Now().Before(state.retryAt) {
+		return
 	}
 	r := l.newProbe()
 	defer r.dropChunks()
 	head, err := r.firstWithinBytes(max(l.Head(), below.offset), end, below.bodyBytes)
-	if err == nil && state.oldestMillis < below.timeMillis {
-		oldest := below.timeMillis
+	oldest := state.oldestMillis
+	if err == nil && oldest < below.timeMillis {
+		oldest = below.timeMillis
 		head, err = r.search(head, end, func(c *chunk) bool {
 			if c.timeMillis >= below.timeMillis {
 				oldest = c.timeMillis // bisection ends on the earliest of these
 			}
 			return c.timeMillis >= below.timeMillis
 		})
-		state.oldestMillis = oldest
 	}
 	if err != nil {
-		return err
+		state.retryAt = time.Now().Add(pauseAfter(err))
+		return
 	}
-	state.checkedEnd = end
+	state.checkedEnd, state.oldestMillis = end, oldest
 	l.trim(head)
-	return nil
 }
 
 // firstWithinBytes returns the first offset from low on that has at least so
@@ -131,12 +131,12 @@ func (l *Log) trim(head uint64) {
 	}
 }
 
-func (s *Store) retainAll(context.Context) (err error) {
+func (s *Store) retainAll(context.Context) error {
 	s.mu.Lock()
 	logs := slices.Collect(maps.Keys(s.limited))
 	s.mu.Unlock()
 	for _, l := range logs {
-		err = errors.Join(err, l.Retain())
+		l.Retain()
 	}
-	return err
+	return nil
 }

@@ -19,15 +19,21 @@ func (l *Log) newProbe() *Reader { return &Reader{log: l} }
 // high. It tries low first, as retention's answer is most often there.
 func (r *Reader) search(low, high uint64, lateEnough func(*chunk) bool) (uint64, error) {
 	for probe := low; low < high; probe = low + (high-low)/2 {
-		r.MoveTo(probe)
+		// A gap goes with the chunk after it.
+		gap := r.log.gapAt(probe)
+		if gap.end >= high {
+			high = max(gap.first, low)
+			continue
+		}
+		r.MoveTo(gap.end)
 		record, err := r.Peek()
 		switch {
 		case err != nil || record == nil:
 			return high, err
-		case record.Offset > probe: // the head has moved meanwhile
+		case record.Offset > gap.end: // the head has moved meanwhile
 			low = min(record.Offset, high)
 		case lateEnough(r.chunk):
-			high = max(r.chunk.First, low)
+			high = max(min(r.chunk.First, gap.first), low)
 		default:
 			low = min(r.chunk.End(), high)
 		}

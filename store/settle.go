@@ -1,7 +1,5 @@
 package store
 
-import "cmp"
-
 // The methods in this file remove messages from a log. They are for the log's
 // one owner, which must not call them concurrently.
 
@@ -112,31 +110,40 @@ type Backlog struct {
 }
 
 // Backlog must come before any other use of the log. Its bytes count partly
-// settled chunks whole, unless exactBytes has it read those.
+// settled chunks whole, unless exactBytes has it read those and it can. After an
+// error, only a purge makes the log fit to deliver from.
 func (l *Log) Backlog(exactBytes bool) (Backlog, error) {
 	backlog := Backlog{Amount{l.state.live, l.state.liveBytes}, l.state.deliveredMark, l.state.expiring != 0}
-	if !exactBytes {
-		return backlog, nil
+	if l.pagesErr != nil {
+		return backlog, l.Damaged("at its acknowledgements", l.pagesErr)
 	}
+	if exactBytes {
+		backlog.BodyBytes -= l.settledBodyBytes()
+	}
+	return backlog, nil
+}
+
+// settledBodyBytes passes over damage, which a reader will report again.
+func (l *Log) settledBodyBytes() (bytes uint64) {
 	r := l.newProbe()
 	defer r.dropChunks()
 	for last, settled := range l.restoredPages {
 		r.MoveTo(last)
-		if record, err := r.Peek(); record == nil {
-			return backlog, cmp.Or(err, errMissingChunk)
+		if record, _ := r.Peek(); record == nil {
+			continue
 		}
 		first := r.chunk.First
 		for r.MoveTo(first); r.offset <= last; r.Advance() {
-			record, err := r.Peek()
+			record, _ := r.Peek()
 			if record == nil {
-				return backlog, cmp.Or(err, errMissingChunk)
+				break
 			}
 			if settled.Has(record.Offset - first) {
-				backlog.BodyBytes -= uint64(record.BodySize)
+				bytes += uint64(record.BodySize)
 			}
 		}
 	}
-	return backlog, nil
+	return bytes
 }
 
 // SetDeliveredMark stores the mark that Backlog returns after a restart.

@@ -10,6 +10,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -45,18 +46,20 @@ var ErrClosed = errors.New("the store is closed")
 // Store is an open data directory. Its methods are safe for concurrent use.
 type Store struct {
 	dir    *directory
-	db     *pebble.DB
+	guard  *guard
+	db     *pebble.DB // read-only until Start
+	detour *detour    // nil unless the store is being examined
 	logger *zap.Logger
 	disk   diskSpace
 	sizes  sizes
 
 	done         atomic.Uint64 // the newest finished Ticket; written under mu
-	synced       atomic.Uint64 // the newest commit number known to be on disk
 	deadBytes    atomic.Int64  // deleted since the reclaimer last ran
 	pausedBytes  atomic.Int64  // held by readers between reads
 	backlogBytes atomic.Int64  // in all commits that are not done, as of the last operation
 	loaded       loadedBodies
-	damage       atomic.Pointer[error]
+	alarms       alarms
+	badValues    badValues
 	failed       chan struct{}
 
 	// mu puts all changes in order. It also guards every Log, and is never held
@@ -78,88 +81,31 @@ type Store struct {
 
 	committing  sync.WaitGroup
 	maintaining sync.WaitGroup
-	stop        context.CancelFunc
-}
-
-// Open opens the data directory, creating it if need be. It reads no messages.
-func Open(options Options) (*Store, error) {
-	dir, err := openDirectory(options.FS, options.Dir)
-	if err != nil {
-		return nil, err
-	}
-	s := &Store{dir: dir, logger: options.Logger, failed: make(chan struct{}), limited: map[*Log]struct{}{}}
-	s.loaded.bodies = map[bodyID]*loadedBody{}
-	s.mu.Store, s.work.L, s.progress.L = s, &s.mu, &s.mu
-	s.setSizes(options)
-	if s.db, err = pebble.Open(dir.databasePath(), s.pebbleOptions()); err == nil {
-		if err = s.resume(); err != nil {
-			err = errors.Join(err, s.db.Close())
-		}
-	}
-	if err != nil {
-		return nil, errors.Join(fmt.Errorf("open data directory %s: %w", options.Dir, err), dir.close())
-	}
-
-	s.measureDisk()
-	s.lazyTimer = time.AfterFunc(lazyCommitDelay, s.hurryLazyCommit)
-	written := make(chan *commit, maxOverlappingCommits)
-	s.committing.Go(func() { s.writeCommits(written) })
-	s.committing.Go(func() { s.finishCommits(written) })
-	ctx, stop := context.WithCancel(context.Background())
-	s.stop = stop
-	s.maintaining.Go(func() { s.every(ctx, noteSyncedInterval, s.noteSynced) })
-	s.maintaining.Go(func() { s.every(ctx, retainInterval, s.retainAll) })
-	s.maintaining.Go(func() { s.every(ctx, watchDiskInterval, s.watchDisk) })
-	s.maintaining.Go(func() { s.every(ctx, reclaimInterval, s.reclaim) })
-	return s, nil
-}
-
-// resume carries on from the last commit, and drops what a restart loses.
-func (s *Store) resume() error {
-	last := commitRecord{nextID: 1}
-	if err := s.getRecord(commitKey, last.fields()); err != nil {
-		return err
-	}
-	if last.number < s.dir.notedSynced {
-		return fmt.Errorf("damaged: commit %d was synced, but the database ends at commit %d", s.dir.notedSynced, last.number)
-	}
-	s.nextID = last.nextID
-	s.done.Store(last.number)
-	s.synced.Store(last.number)
-	s.deadBytes.Store(int64(last.deadBytes))
-	s.open = newCommit(Ticket(last.number + 1))
-
-	spills := prefixRange([]byte{byte(spillSpace)})
-	orphans := keyRange{numberedKey(durableSpace, bodyKind, last.nextID, 0), []byte{byte(durableSpace), byte(bodyKind) + 1}}
-	return errors.Join(s.dropLeftovers(spills), s.dropLeftovers(orphans))
-}
-
-func (s *Store) dropLeftovers(keys keyRange) error {
-	found := false
-	err := s.scan(keys, func(*pebble.Iterator) (bool, error) {
-		found = true
-		return false, nil
-	})
-	if err != nil || !found {
-		return err
-	}
-	s.deadBytes.Add(reclaimAtOnce)
-	return s.db.DeleteRange(keys.start, keys.end, pebble.Sync)
+	stop        context.CancelFunc // nil until Start
+	gaveUp      bool               // Pebble has panicked; the committer only
 }
 
 // Failed is closed when a write or sync has failed. The store then finishes no
 // more commits, and Close returns the cause.
 func (s *Store) Failed() <-chan struct{} { return s.failed }
 
-// Health returns the failure or the damage that the store has met, if any.
-func (s *Store) Health() error {
+func (s *Store) stopped() bool {
+	select {
+	case <-s.failed:
+		return true
+	default:
+		return false
+	}
+}
+
+func (s *Store) failure() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if damage := s.damage.Load(); s.err == nil && damage != nil {
-		return *damage
-	}
 	return s.err
 }
+
+// Health returns the failure or the damage that the store has met, if any.
+func (s *Store) Health() error { return cmp.Or(s.failure(), s.alarms.err()) }
 
 func (s *Store) fail(cause error) {
 	s.mu.Lock()
@@ -176,24 +122,27 @@ func (s *Store) failLocked(cause error) {
 	}
 }
 
-// reportDamage raises the alarm that Health reports.
-func (s *Store) reportDamage(damage error) {
-	if s.damage.CompareAndSwap(nil, &damage) {
-		s.logger.Error("stored data is damaged", zap.Error(damage))
-	}
-}
-
 // Close commits what is pending and closes the directory. No Reader may be in
 // use.
 func (s *Store) Close() error {
-	s.stop()
-	s.maintaining.Wait()
-	s.mu.Lock()
-	s.closing = true
-	s.work.Signal()
-	s.mu.Unlock()
-	s.committing.Wait()
-	s.lazyTimer.Stop()
+	if s.stop != nil {
+		s.stop()
+		s.maintaining.Wait()
+		s.mu.Lock()
+		s.closing = true
+		s.work.Signal()
+		s.mu.Unlock()
+		s.committing.Wait()
+		s.lazyTimer.Stop()
+	}
+	var err error
+	// After a panic Pebble may still hold its locks, and closing it would hang.
+	if s.db != nil && !s.gaveUp {
+		err = s.db.Close()
+	}
+	if s.guard.note != nil {
+		err = errors.Join(err, s.guard.note.close())
+	}
 
 	s.mu.Lock()
 	failure := s.err
@@ -202,9 +151,5 @@ func (s *Store) Close() error {
 	}
 	s.progress.Broadcast()
 	s.mu.Unlock()
-	if errors.Is(failure, errGaveUp) {
-		// Pebble may still hold its locks, and closing it would hang.
-		return errors.Join(failure, s.dir.close())
-	}
-	return errors.Join(failure, s.db.Close(), s.dir.noteSynced(s.synced.Load()), s.dir.close())
+	return errors.Join(cmp.Or(failure, err), s.dir.close())
 }

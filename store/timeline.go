@@ -21,6 +21,7 @@ type Timeline struct {
 	store   *Store
 	id      uint64
 	space   space
+	name    string
 	dropped bool   // Store.mu
 	from    []byte // every key before it has been released
 }
@@ -35,13 +36,16 @@ func (s *Store) NewTimeline(durable bool) *Timeline {
 
 // OpenTimeline returns a timeline as the last run left it.
 func (s *Store) OpenTimeline(id uint64, durable bool) *Timeline {
-	t := &Timeline{store: s, id: id, space: spillSpace}
+	t := &Timeline{store: s, id: id, space: spillSpace, name: "a timeline"}
 	if durable {
 		t.space = durableSpace
 	}
 	t.from = t.key(0)
 	return t
 }
+
+// SetName says what errors call the timeline. It must come before any other use.
+func (t *Timeline) SetName(name string) { t.name = name }
 
 // ID returns the number that OpenTimeline finds it by.
 func (t *Timeline) ID() uint64 { return t.id }
@@ -50,7 +54,7 @@ func (t *Timeline) key(dueMillis uint64) []byte {
 	return numberedKey(t.space, timelineKind, t.id, dueMillis)
 }
 
-func (t *Timeline) prefix() []byte { return t.key(0)[:numberedKeyBytes-8] }
+func (t *Timeline) prefix() []byte { return numberedPrefix(t.space, timelineKind, t.id) }
 
 // write reports true even if nothing is durable, as the ticket says when Due
 // sees the change.
@@ -105,28 +109,36 @@ func (t *Timeline) Due(nowMillis uint64) (*Due, error) {
 			due.NextMillis = at
 			return false, nil
 		}
-		value, err := it.ValueAndErr()
+		value, err := t.store.value(it)
 		if err != nil {
 			return false, err
 		}
-		var m message.Message
-		var size int
-		if m.Body, size, err = cutHead(bytes.Clone(value), &m); err != nil || size != len(m.Body) {
-			return false, errBadChunk
+		m, err := decodeHeld(bytes.Clone(value))
+		if err != nil {
+			return false, err
 		}
 		due.Messages, due.keys = append(due.Messages, m), append(due.keys, bytes.Clone(it.Key()))
 		due.bytes += len(value) + operationBytes
 		return true, nil
 	})
-	if err != nil {
-		err = fmt.Errorf("delayed messages %d cannot be read: %w", t.id, err)
-		t.store.reportDamage(err)
+	// Damage is an error only when it is next.
+	if err != nil && len(due.keys) == 0 {
+		err = fmt.Errorf("%s cannot be read at its delayed messages: %w", t.name, err)
+		t.store.reportDamage(t.name, err)
 		return nil, err
 	}
 	if n := len(due.keys); n > 0 {
 		t.from = slices.Concat(due.keys[n-1], []byte{0})
 	}
 	return due, nil
+}
+
+func decodeHeld(value []byte) (m message.Message, err error) {
+	var size int
+	if m.Body, size, err = cutHead(value, &m); err == nil && size != len(m.Body) {
+		err = errBadChunk
+	}
+	return m, err
 }
 
 type released struct {

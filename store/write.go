@@ -1,8 +1,6 @@
 package store
 
 import (
-	"bytes"
-	"errors"
 	"fmt"
 
 	"github.com/cockroachdb/pebble/v2"
@@ -12,23 +10,21 @@ import (
 // tombstones slow every read, so they are kept for the long ranges.
 const maxKeyDeletes = 256
 
-var errGaveUp = errors.New("the database gave up")
-
 // commitWriter turns commits into Pebble batches. It is the only writer, so it
 // reads back whatever the commits before the current one wrote.
 type commitWriter struct {
-	store  *Store
-	batch  *pebble.Batch
-	value  []byte                 // scratch
-	bodies map[bodyID]*bodyRecord // those whose references this commit changes
-	err    error                  // the first, checked before the batch is applied
+	store    *Store
+	previous uint64 // the last durable commit
+	batch    *pebble.Batch
+	value    []byte                 // scratch
+	bodies   map[bodyID]*bodyRecord // those whose references this commit changes
+	err      error                  // the first, checked before the batch is applied
 }
 
 func (w *commitWriter) write(c *commit) (err error) {
 	defer func() {
-		// Pebble reports a failed write by panicking or through Logger.Fatalf.
 		if cause := recover(); cause != nil {
-			err = fmt.Errorf("%w: %v", errGaveUp, cause)
+			w.store.gaveUp, err = true, fmt.Errorf("the database gave up: %v", cause)
 		}
 	}()
 	db := w.store.db
@@ -65,7 +61,7 @@ func (w *commitWriter) addChanges(c *commit) {
 	w.addBookmarks(c)
 	for i := range c.logs {
 		changed := &c.logs[i]
-		if key := numberedKey(metaSpace, logKind, changed.log.id, 0); changed.dropped {
+		if key := changed.log.recordKey(); changed.dropped {
 			w.delete(key)
 		} else {
 			w.setRecord(key, changed.state.fields())
@@ -79,8 +75,9 @@ func (w *commitWriter) addChanges(c *commit) {
 		}
 	}
 	if c.durable {
-		last := commitRecord{number: uint64(c.ticket), nextID: c.nextID, deadBytes: uint64(w.store.deadBytes.Load())}
+		last := commitRecord{number: uint64(c.ticket), previous: w.previous, nextID: c.nextID, deadBytes: uint64(w.store.deadBytes.Load())}
 		w.setRecord(commitKey, last.fields())
+		w.previous = last.number
 	}
 }
 
@@ -124,7 +121,8 @@ func (w *commitWriter) addRelease(r *release) {
 
 func (w *commitWriter) addCut(c cut) {
 	references := numberedRange(c.space, referenceKind, c.log, c.from, c.to)
-	w.check(w.store.scan(references, func(it *pebble.Iterator) (bool, error) {
+	// Behind damage, the bodies stay until a salvage.
+	w.store.reportFileDamage(w.store.scan(references, func(it *pebble.Iterator) (bool, error) {
 		body := bodyID{space: c.space}
 		err := decodeCurrent(it, record{&body.id})
 		if err == nil {
@@ -139,14 +137,27 @@ func (w *commitWriter) addCut(c cut) {
 	}
 }
 
+// deleteRange needs to read no key, so damage cannot stop it.
 func (w *commitWriter) deleteRange(keys keyRange) {
 	deleted := 0
-	w.check(w.store.scan(keys, func(it *pebble.Iterator) (bool, error) {
-		if deleted++; deleted > maxKeyDeletes {
-			return false, w.batch.DeleteRange(bytes.Clone(it.Key()), keys.end, nil)
-		}
-		return true, w.batch.Delete(it.Key(), nil)
-	}))
+	err := w.store.scan(keys, func(it *pebble.Iterator) (bool, error) {
+		w.delete(it.Key())
+		deleted++
+		return deleted < maxKeyDeletes, nil
+	})
+	if w.store.reportFileDamage(err); err != nil || deleted == maxKeyDeletes {
+		w.check(w.batch.DeleteRange(keys.start, keys.end, nil))
+	}
+}
+
+// pinnedReferences keeps a body whose count is not known until a salvage.
+const pinnedReferences = 1 << 62
+
+func (w *commitWriter) readBodyRecord(id bodyID, into *bodyRecord) {
+	if err := w.store.getRecord(id.key(0), into.fields()); err != nil {
+		w.store.reportFileDamage(err)
+		into.references = pinnedReferences
+	}
 }
 
 func (w *commitWriter) setRecord(key []byte, fields record) {

@@ -19,21 +19,18 @@ func (s *Stream) NewGroup(name string, start Start, options queue.Options) (*Gro
 		return nil, err
 	}
 	bookmark := s.log.NewBookmark(store.GroupBookmark, name)
-	bookmark.Place.Cursor = offset
-	return s.group(bookmark, store.Contents{}, options), nil
+	bookmark.Place.Cursor, options.OnSkip = offset, s.noteSkips(name)
+	return &Group{queue.FollowAsGroup(s.log, bookmark, store.Contents{}, options), bookmark}, nil
 }
 
-// OpenGroup returns a group as the last run left it.
-func (s *Stream) OpenGroup(name string, options queue.Options) (*Group, error) {
+// OpenGroup returns a group as the last run left it. If that cannot be read, its
+// consumers get the error.
+func (s *Stream) OpenGroup(name string, options queue.Options) *Group {
 	bookmark := s.log.NewBookmark(store.GroupBookmark, name)
+	options.OnSkip = s.noteSkips(name)
 	contents, err := bookmark.Load()
 	if err != nil {
-		return nil, err
+		return &Group{queue.Unreadable(s.log, err, options), bookmark}
 	}
-	return s.group(bookmark, contents, options), nil
-}
-
-func (s *Stream) group(bookmark *store.Bookmark, contents store.Contents, options queue.Options) *Group {
-	options.OnSkip = s.noteSkips(bookmark.Name)
 	return &Group{queue.FollowAsGroup(s.log, bookmark, contents, options), bookmark}
 }

@@ -28,6 +28,16 @@ type PositionStatus struct {
 	Active bool   // a live consumer owns it
 }
 
+// RestorePositions loads what the last run stored, before any other use. If
+// damage hides some, the stream refuses the consumers that might have had one.
+func (s *Stream) RestorePositions() {
+	var stored []*store.Bookmark
+	stored, s.unreadable = s.log.Positions()
+	for _, bookmark := range stored {
+		s.positions[bookmark.Name] = &position{bookmark: bookmark}
+	}
+}
+
 func (s *Stream) addPosition(name string, offset uint64) *position {
 	p := &position{bookmark: s.log.NewBookmark(store.PositionBookmark, name)}
 	p.bookmark.Place.Cursor = offset
@@ -60,7 +70,7 @@ func (s *Stream) Positions() (all []PositionStatus) {
 		follower := s.follower(s.positions[name])
 		offset := follower.Lowest()
 		_, active := s.followers[follower]
-		all = append(all, PositionStatus{Name: name, Offset: offset, Lag: s.log.End() - offset, Active: active})
+		all = append(all, PositionStatus{Name: name, Offset: offset, Lag: s.between(offset, s.log.End()), Active: active})
 	}
 	return all
 }

@@ -33,8 +33,7 @@ func AtTime(when time.Time) Start {
 
 func lastMessages(count uint64) Start {
 	return func(log *store.Log) (uint64, error) {
-		end := log.End()
-		return max(end-min(count, end), log.Head()), nil
+		return max(log.Back(log.End(), count), log.Head()), nil
 	}
 }
 

@@ -28,10 +28,11 @@ type Stream struct {
 
 	skipped, startsTooEarly atomic.Uint64
 
-	mu        store.Mutex // taken before a queue's lock
-	closed    bool
-	followers map[*queue.Queue]struct{} // of the live consumers
-	positions map[string]*position
+	mu         store.Mutex // taken before a queue's lock
+	closed     bool
+	followers  map[*queue.Queue]struct{} // of the live consumers
+	positions  map[string]*position
+	unreadable error // why some positions may be missing from that
 }
 
 // ParseLimits reads a stream's retention arguments.
@@ -44,24 +45,24 @@ func ParseLimits(arguments wire.Table) (store.Limits, error) {
 	return limits, errors.Join(ageErr, lengthErr, bytesErr)
 }
 
-// New returns the stream that a log of kind store.StreamLog holds, with the
-// positions stored in it. onSkip hears of each reader that loses messages to
-// retention or a purge, and must not call back.
-func New(log *store.Log, limits store.Limits, positions []*store.Bookmark, onSkip func(reader string, messages uint64)) *Stream {
+// New returns the stream that a log of kind store.StreamLog holds. onSkip hears of
+// each reader that loses messages to retention, a purge or a salvage, and must
+// not call back.
+func New(log *store.Log, limits store.Limits, onSkip func(reader string, messages uint64)) *Stream {
 	log.SetLimits(limits)
 	s := &Stream{log: log, onSkip: onSkip, followers: map[*queue.Queue]struct{}{}, positions: map[string]*position{}}
 	s.mu.Store = log.Store()
-	for _, bookmark := range positions {
-		s.positions[bookmark.Name] = &position{bookmark: bookmark}
-	}
 	return s
 }
 
 // Len returns how many messages can be read.
 func (s *Stream) Len() uint64 {
-	_ = s.log.Retain() // a log that cannot be read has raised the store's alarm
-	head := s.log.Head()
-	return max(s.log.End(), head) - head
+	s.log.Retain()
+	return s.between(s.log.Head(), s.log.End())
+}
+
+func (s *Stream) between(from, to uint64) uint64 {
+	return max(to, from) - from - s.log.Lost(from, to)
 }
 
 // Counts is what readers have lost since the broker started.
@@ -82,9 +83,7 @@ func (s *Stream) noteSkips(reader string) func(uint64) {
 
 // Locate returns the offset that start names, or the oldest if that is gone.
 func (s *Stream) Locate(start Start) (uint64, error) {
-	if err := s.log.Retain(); err != nil {
-		return 0, err
-	}
+	s.log.Retain()
 	head := s.log.Head()
 	offset, err := start(s.log)
 	if err == nil && offset < head {
@@ -95,7 +94,7 @@ func (s *Stream) Locate(start Start) (uint64, error) {
 
 // Purge deletes every message and counts them. Numbering carries on.
 func (s *Stream) Purge() (uint64, store.Ticket) {
-	_ = s.log.Retain() // only the count depends on it
+	s.log.Retain() // only the count depends on it
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.closed {
@@ -103,7 +102,7 @@ func (s *Stream) Purge() (uint64, store.Ticket) {
 	}
 	head := s.log.Head()
 	end, ticket := s.log.Purge(head, store.Amount{})
-	return end.Messages - head, ticket
+	return s.between(head, end.Messages), ticket
 }
 
 // Close cancels the consumers. Groups are closed by whoever opened them.

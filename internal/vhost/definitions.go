@@ -2,6 +2,8 @@ package vhost
 
 import (
 	"encoding/binary"
+	"fmt"
+	"strings"
 
 	"github.com/sluicemq/sluice/internal/wire"
 	"github.com/sluicemq/sluice/store"
@@ -39,6 +41,30 @@ func windowName(n *node) string { return string([]byte{n.kind()[0], byte(len(n.n
 
 func (v *VHost) definitionName(kind definitionKind, name string) []byte {
 	return append(append([]byte(v.definitionPrefix()), byte(kind)), name...)
+}
+
+func (v *VHost) parseDefinitionName(stored []byte) (kind definitionKind, name string, ours bool) {
+	if name, ours = strings.CutPrefix(string(stored), v.definitionPrefix()); !ours || name == "" {
+		return 0, "", false
+	}
+	return definitionKind(name[0]), name[1:], true
+}
+
+// title is what a report of damage calls a definition.
+func (kind definitionKind) title(name string) string {
+	switch {
+	case kind == exchangeDefinition:
+		return fmt.Sprintf("exchange %q", name)
+	case kind == queueDefinition:
+		return fmt.Sprintf("queue %q", name)
+	case kind == groupDefinition:
+		return fmt.Sprintf("group %q", name)
+	case kind == bindingDefinition:
+		return "a binding"
+	case kind == windowDefinition && len(name) >= 10:
+		return fmt.Sprintf("some deduplication keys of %q", name[2:len(name)-8])
+	}
+	return fmt.Sprintf("definition %q", name)
 }
 
 // stage adds to the change in progress. Nil fields delete the definition.

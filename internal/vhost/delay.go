@@ -1,6 +1,7 @@
 package vhost
 
 import (
+	"fmt"
 	"math"
 	"sync"
 	"time"
@@ -58,6 +59,7 @@ type delayer struct {
 func (v *VHost) addDelayer(x *exchangeNode, timeline *store.Timeline) {
 	d := &delayer{vhost: v, exchange: x, timeline: timeline, timerMillis: never, earliest: never}
 	x.delayer = d
+	timeline.SetName(fmt.Sprintf("exchange %q", x.name))
 	v.starts = append(v.starts, func() {
 		d.mu.Lock()
 		defer d.mu.Unlock()

@@ -3,6 +3,7 @@ package vhost
 import (
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"sync/atomic"
@@ -124,6 +125,14 @@ func (spec *QueueSpec) properties() wire.Table {
 	return properties
 }
 
+// title is what a report of damage calls it.
+func (spec *QueueSpec) title() string {
+	if spec.queueType() == streamType {
+		return fmt.Sprintf("stream %q", spec.Name)
+	}
+	return fmt.Sprintf("queue %q", spec.Name)
+}
+
 func (spec *QueueSpec) logKind() store.LogKind {
 	switch {
 	case spec.queueType() == streamType:
@@ -142,9 +151,11 @@ func (v *VHost) createQueue(owner *Owner, spec QueueSpec, settings *queueSetting
 	} else {
 		logs := make([]*store.Log, settings.maxPriority+1)
 		for level := range logs {
-			logs[level] = v.store.NewLog(spec.logKind())
+			if logs[level] = v.store.NewLog(spec.logKind()); spec.Durable {
+				v.staged = append(v.staged, logs[level].Create())
+			}
 		}
-		q, err = v.addQueue(spec, settings, logs, nil)
+		q = v.addQueue(spec, settings, logs)
 	}
 	if err != nil {
 		return nil, err
@@ -161,21 +172,23 @@ func (v *VHost) createQueue(owner *Owner, spec QueueSpec, settings *queueSetting
 	return q, nil
 }
 
-func (v *VHost) addQueue(spec QueueSpec, settings *queueSettings, logs []*store.Log, positions []*store.Bookmark) (q *queueNode, err error) {
+func (v *VHost) addQueue(spec QueueSpec, settings *queueSettings, logs []*store.Log) (q *queueNode) {
+	for level, log := range logs {
+		if log.SetName(spec.title()); len(logs) > 1 {
+			log.SetName(fmt.Sprintf("%s (priority %d)", spec.title(), level))
+		}
+	}
 	if spec.queueType() == streamType {
-		s := v.newStream(spec.Name, logs[0], settings.limits, positions)
+		s := v.newStream(spec.Name, logs[0], settings.limits)
 		q = v.addNode(spec, settings, s, nil)
 		q.stream = s
 	} else {
-		owned, err := queue.Own(logs, v.queueOptions(spec.Name, settings))
-		if err != nil {
-			return nil, err
-		}
+		owned := queue.Own(logs, v.queueOptions(spec.Name, settings))
 		q = v.addNode(spec, settings, owned, owned)
 	}
 	q.logs = logs
 	v.addWindow(&q.node, settings.dedup)
-	return q, nil
+	return q
 }
 
 func (v *VHost) queueOptions(name string, settings *queueSettings) queue.Options {

@@ -4,7 +4,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/sluicemq/sluice/internal/wire"
 	"github.com/sluicemq/sluice/store"
@@ -34,13 +33,18 @@ func (f *storedFields) decode(raw wire.RawTable) wire.Table {
 	return raw.Decode()
 }
 
-func (v *VHost) restore(definition store.Definition) error {
-	name, ours := strings.CutPrefix(string(definition.Name), v.definitionPrefix())
-	if !ours || name == "" {
+// restore returns an error only for what no queue can do without, or what would
+// let a queue take a message wrongly. Other damage stops only those who meet it.
+func (v *VHost) restore(definition store.Definition, damage error) error {
+	kind, name, ours := v.parseDefinitionName(definition.Name)
+	if !ours {
 		return nil
 	}
-	if err := v.restoreKind(definitionKind(name[0]), name[1:], definition.Value); err != nil {
-		return fmt.Errorf("definition %q is damaged: %w", name, err)
+	if damage == nil {
+		damage = v.restoreKind(kind, name, definition.Value)
+	}
+	if damage != nil {
+		return fmt.Errorf("%s cannot be loaded: %w", kind.title(name), damage)
 	}
 	return nil
 }
@@ -109,14 +113,13 @@ func (v *VHost) restoreQueue(name string, f *storedFields, arguments wire.Table)
 	for level := 0; level < len(logs) && err == nil; level++ {
 		logs[level], err = v.store.OpenLog(binary.BigEndian.Uint64(ids[8*level:]), spec.logKind())
 	}
-	var positions []*store.Bookmark
-	if err == nil && spec.queueType() == streamType {
-		positions, err = logs[0].Positions()
+	if err != nil {
+		return err
 	}
-	if err == nil {
-		_, err = v.addQueue(spec, settings, logs, positions)
+	if q := v.addQueue(spec, settings, logs); q.stream != nil {
+		q.stream.RestorePositions()
 	}
-	return err
+	return nil
 }
 
 func (v *VHost) restoreGroup(spec QueueSpec, settings *queueSettings) error {
@@ -124,11 +127,8 @@ func (v *VHost) restoreGroup(spec QueueSpec, settings *queueSettings) error {
 	if err != nil {
 		return err
 	}
-	group, err := source.stream.OpenGroup(spec.Name, v.queueOptions(spec.Name, settings))
-	if err == nil {
-		v.addGroup(spec, settings, source, group)
-	}
-	return err
+	v.addGroup(spec, settings, source, source.stream.OpenGroup(spec.Name, v.queueOptions(spec.Name, settings)))
+	return nil
 }
 
 func (v *VHost) restoreBinding(number uint64, f *storedFields, arguments wire.Table) error {

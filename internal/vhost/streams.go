@@ -21,8 +21,8 @@ type GroupStatus struct {
 	Consumers int
 }
 
-func (v *VHost) newStream(name string, log *store.Log, limits store.Limits, positions []*store.Bookmark) *stream.Stream {
-	return stream.New(log, limits, positions, func(reader string, messages uint64) {
+func (v *VHost) newStream(name string, log *store.Log, limits store.Limits) *stream.Stream {
+	return stream.New(log, limits, func(reader string, messages uint64) {
 		v.logger.Warn("a reader was overtaken, and has missed messages",
 			zap.String("stream", name), zap.String("reader", reader), zap.Uint64("skipped", messages))
 	})

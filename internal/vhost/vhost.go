@@ -76,19 +76,28 @@ const (
 	kindQueue    = "queue"
 )
 
-// Open returns the vhost with its durable topology as the store has it.
-func Open(name string, s *store.Store, logger *zap.Logger) (*VHost, error) {
+func newVHost(name string, s *store.Store, logger *zap.Logger) *VHost {
 	v := &VHost{name: name, store: s, exchanges: map[string]*exchangeNode{}, queues: map[string]*queueNode{}}
 	v.mu.Store, v.admitting.Store, v.moving = s, s, make(chan struct{}, maxMovers)
 	// A slow reader of a busy stream is overtaken many times a second.
 	v.logger = logger.WithOptions(zap.WrapCore(func(core zapcore.Core) zapcore.Core {
 		return zapcore.NewSamplerWithOptions(core, time.Second, logLinesPerSecond, 0)
 	}))
+	return v
+}
+
+// Open returns the vhost with its durable topology as the store has it. It starts
+// the store once that is loaded, so a refusal changes no file.
+func Open(name string, s *store.Store, logger *zap.Logger) (*VHost, error) {
+	v := newVHost(name, s, logger)
 	// As one edit, so that expiry and delays start only once all is loaded.
 	_, err := v.edit(func() error {
 		err := v.addStandardExchanges()
 		if err == nil {
-			err = s.Definitions(v.restore)
+			err = s.Refusal(s.Definitions(v.restore))
+		}
+		if err == nil {
+			err = s.Start()
 		}
 		if err != nil {
 			v.starts = nil

@@ -61,11 +61,12 @@ func powerCutsWithoutSync(t *testing.T, prepare func(*client)) starter {
 	prepare(connect(t, m.start()))
 	must(t, m.broker.Close())
 	m.wrap = func(fs vfs.FS) vfs.FS { return syncHook{fs, func(func() error) error { return nil }} }
+	note, older := m.disk.PathJoin(config.Default().DataDir, "SYNCED"), m.disk.CrashClone(vfs.CrashCloneCfg{})
 	return func() (string, func()) {
 		return m.start(), func() {
 			m.cutPower(0, nil)
-			// With this note the broker would see the loss itself, and not start.
-			must(t, m.disk.RemoveAll(m.disk.PathJoin(config.Default().DataDir, "SYNCED")))
+			// With a newer note the broker would see the loss itself, and not start.
+			must(t, vfs.CopyAcrossFS(older, note, m.disk, note))
 		}
 	}
 }
