@@ -83,7 +83,7 @@ func Start(cfg config.Config, options ...Option) (*Broker, error) {
 }
 
 func (b *Broker) start(cfg config.Config) (err error) {
-	b.store, err = store.Open(store.Options{
+	b.store, err = store.Load(store.Options{
 		Dir: cfg.DataDir, FS: b.fs, Logger: b.logger,
 		TransientBytes: b.memory.transient, CacheBytes: b.memory.caches,
 		DiskFreeBytes: int64(cfg.DiskFreeLimit), MaxOpenFiles: planFiles(cfg).store,

@@ -31,7 +31,7 @@ func (w *commitWriter) bodyRecord(id bodyID) *bodyRecord {
 	body := w.bodies[id]
 	if body == nil {
 		body = new(bodyRecord)
-		w.check(w.store.getRecord(id.key(0), body.fields()))
+		w.readBodyRecord(id, body)
 		if w.bodies == nil {
 			w.bodies = map[bodyID]*bodyRecord{}
 		}
