@@ -82,13 +82,23 @@ func (g *guard) Rename(from, to string) error {
 
 // Remove may fail: that only leaves a file for the next start to remove.
 func (g *guard) Remove(path string) error {
-	if g.store.stopped() {
+	if g.orderMarker(path); g.store.stopped() {
 		return nil
 	}
 	if strings.HasPrefix(g.PathBase(path), manifestPrefix) {
 		_ = g.FS.Remove(path + twinSuffix)
 	}
 	return g.FS.Remove(path)
+}
+
+// orderMarker syncs the directory before a marker comes or goes. Pebble creates a
+// manifest and its marker, removes the old marker, and syncs only then, so a power
+// cut could leave a marker without its manifest, or no marker at all.
+func (g *guard) orderMarker(path string) {
+	if strings.HasPrefix(g.PathBase(path), markerPrefix) {
+		dir := g.PathDir(path)
+		_ = g.attempt(dir, nil, func() error { return g.store.dir.syncDir(dir) }) // a failure stops the store
+	}
 }
 
 // Lock takes nothing, as the store holds the whole directory.
@@ -107,6 +117,7 @@ func (g *guard) ReuseForWrite(from, to string, why vfs.DiskWriteCategory) (vfs.F
 }
 
 func (g *guard) Create(path string, why vfs.DiskWriteCategory) (vfs.File, error) {
+	g.orderMarker(path)
 	var bearable func(error) bool
 	switch why {
 	case forManifest:
