@@ -12,14 +12,15 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 )
 
-// moment is an edge of an operation that changes the disk.
-type moment struct{ edge, operation, file string }
+// moment is a point in an operation that changes the disk.
+type moment struct{ point, operation, file string }
 
-func (m moment) String() string { return fmt.Sprintf("%s %s of %s", m.edge, m.operation, m.file) }
+func (m moment) String() string { return fmt.Sprintf("%s %s of %s", m.point, m.operation, m.file) }
 
 const (
 	walFile, tableFile, blobFile, directory = "a WAL", "a table", "a blob file", "a directory"
 	writing, syncing                        = "a write", "a sync"
+	midway                                  = "midway through"
 )
 
 func anyMoment(moment) bool { return true }
@@ -93,7 +94,10 @@ func (d *disk) cutNow() {
 }
 
 func (d *disk) cut(at moment) {
-	kept := pick(d.random, 0, 0, 100, 90, d.random.IntN(100))
+	kept := pick(d.random, 0, 100, d.random.IntN(100))
+	if at.point == midway {
+		kept = 100 // or the tear would seldom show
+	}
 	d.cutAt, d.survivor = at, d.CrashClone(vfs.CrashCloneCfg{UnsyncedDataPercent: kept, RNG: d.random})
 	close(d.dead)
 }
@@ -171,9 +175,15 @@ type diskFile struct {
 	kind string
 }
 
+// Write can be torn at any byte. The copy by itself would tear only between blocks.
 func (f *diskFile) Write(data []byte) (n int, err error) {
-	err = f.disk.change(writing, f.kind, func() (err error) {
-		n, err = f.File.Write(data)
+	err = f.disk.change(writing, f.kind, func() error {
+		if n, err = f.File.Write(data[:f.disk.random.IntN(len(data)+1)]); err != nil {
+			return err
+		}
+		f.disk.pass(moment{midway, writing, f.kind})
+		rest, err := f.File.Write(data[n:])
+		n += rest
 		return err
 	})
 	return n, err

@@ -98,18 +98,18 @@ func (p powerCut) during(when phase) crasher {
 	return func(l *life, load func()) {
 		switch when {
 		case flooded:
-			p.disk.cutWhen(either(within(150, l.random, moment.isRare), within(4000, l.random, moment.inFlush)))
+			p.disk.cutWhen(either(within(150, l.random, moment.isRare), within(6000, l.random, moment.inFlush)))
 		case inUpkeep:
 			l.idleUntilUpkeep()
 			p.disk.cutWhen(within(50, l.random, moment.isRare))
 		case working:
-			p.disk.cutWhen(within(120, l.random, anyMoment))
+			p.disk.cutWhen(within(150, l.random, anyMoment))
 		}
 		load()
 		if when == closing {
 			l.awaitSteps(l.random.IntN(60))
 			l.doomed.Store(true)
-			p.disk.cutWhen(within(24, l.random, anyMoment))
+			p.disk.cutWhen(within(30, l.random, anyMoment))
 			go func() {
 				_ = p.broker.Close() // a later call gives the same result
 				p.disk.cutNow()
