@@ -63,11 +63,9 @@ func (b *backlog) ack(r received) error {
 	return r.Ack(false)
 }
 
-const barrierStream = "barrier"
-
-// barrier gets a confirm, which covers what the channel has acknowledged before.
+// barrier puts the acknowledgements so far on disk.
 func (b *backlog) barrier(c *client) error {
-	if _, err := c.publishAll([]outgoing{{firstID(c.random, 0), route{key: barrierStream}}}); err != nil {
+	if err := c.awaitCommit(); err != nil {
 		return err
 	}
 	for _, id := range b.unsafe {

@@ -90,6 +90,14 @@ func (c *client) publishAll(messages []outgoing) (confirmed int, err error) {
 	return len(pending), err
 }
 
+const barrierStream = "barrier"
+
+// awaitCommit gets a confirm, which covers all that the channel has done before.
+func (c *client) awaitCommit() error {
+	_, err := c.publishAll([]outgoing{{firstID(c.random, 0), route{key: barrierStream}}})
+	return err
+}
+
 func (c *client) count(queue string) (int, error) {
 	status, err := c.QueueDeclarePassive(queue, true, false, false, false, nil)
 	return status.Messages, err

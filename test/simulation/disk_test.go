@@ -1,11 +1,13 @@
 package simulation
 
 import (
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
 	"path"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 
@@ -20,6 +22,7 @@ func (m moment) String() string { return fmt.Sprintf("%s %s of %s", m.point, m.o
 const (
 	walFile, tableFile, blobFile, directory = "a WAL", "a table", "a blob file", "a directory"
 	writing, syncing                        = "a write", "a sync"
+	overwriting                             = "an overwrite"
 	midway                                  = "midway through"
 )
 
@@ -31,7 +34,7 @@ func (m moment) inFlush() bool {
 
 // isRare picks the moments that those of commits and flushes would otherwise drown.
 func (m moment) isRare() bool {
-	inCommit := m.file == walFile && (m.operation == writing || m.operation == syncing)
+	inCommit := m.operation == overwriting || (m.file == walFile && (m.operation == writing || m.operation == syncing))
 	return !inCommit && !m.inFlush()
 }
 
@@ -63,7 +66,7 @@ type disk struct {
 	mu       sync.Mutex // held across each change; guards the rest
 	random   *rand.Rand
 	trigger  func(moment) bool // says when to cut; may be nil
-	moments  int
+	removed  []string          // since their directories were last synced
 	cutAt    moment
 	survivor *vfs.MemFS
 }
@@ -78,12 +81,6 @@ func (d *disk) cutWhen(trigger func(moment) bool) {
 	d.trigger = trigger
 }
 
-func (d *disk) momentsSoFar() int {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	return d.moments
-}
-
 // cutNow does nothing if the power is off already.
 func (d *disk) cutNow() {
 	d.mu.Lock()
@@ -94,12 +91,31 @@ func (d *disk) cutNow() {
 }
 
 func (d *disk) cut(at moment) {
-	kept := pick(d.random, 0, 100, d.random.IntN(100))
+	kept := pick(d.random, 0, 100, 50, d.random.IntN(100))
 	if at.point == midway {
 		kept = 100 // or the tear would seldom show
 	}
 	d.cutAt, d.survivor = at, d.CrashClone(vfs.CrashCloneCfg{UnsyncedDataPercent: kept, RNG: d.random})
+	// The copy by itself would undo every removal that is not synced.
+	for _, name := range d.removed {
+		if d.random.IntN(100) < kept {
+			removeForGood(d.survivor, name)
+		}
+	}
 	close(d.dead)
+}
+
+func removeForGood(contents *vfs.MemFS, name string) {
+	if contents.Remove(name) != nil {
+		return // its creation did not survive either
+	}
+	dir, err := contents.OpenDir(path.Dir(name))
+	if err == nil {
+		err = errors.Join(dir.Sync(), dir.Close())
+	}
+	if err != nil {
+		panic(err)
+	}
 }
 
 // release lets the broker of a dead disk finish, so that it can be closed.
@@ -116,7 +132,7 @@ func (d *disk) change(operation, file string, apply func() error) error {
 
 func (d *disk) pass(now moment) {
 	if d.survivor == nil {
-		if d.moments++; d.trigger == nil || !d.trigger(now) {
+		if d.trigger == nil || !d.trigger(now) {
 			return
 		}
 		d.cut(now)
@@ -127,14 +143,19 @@ func (d *disk) pass(now moment) {
 }
 
 func (d *disk) open(operation, name string, open func() (vfs.File, error)) (vfs.File, error) {
-	opened := &diskFile{disk: d, kind: kindOfFile(name)}
+	opened := &diskFile{disk: d, name: name, kind: kindOfFile(name)}
 	if err := d.change(operation, opened.kind, func() (err error) {
 		opened.File, err = open()
+		d.forgetRemovals(func(removed string) bool { return removed == name })
 		return err
 	}); err != nil {
 		return nil, err
 	}
 	return opened, nil
+}
+
+func (d *disk) forgetRemovals(settled func(name string) bool) {
+	d.removed = slices.DeleteFunc(d.removed, settled)
 }
 
 func (d *disk) Create(name string, category vfs.DiskWriteCategory) (vfs.File, error) {
@@ -154,7 +175,7 @@ func (d *disk) OpenDir(name string) (vfs.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &diskFile{opened, d, directory}, nil
+	return &diskFile{opened, d, path.Clean(name), directory}, nil
 }
 
 func (d *disk) MkdirAll(name string, mode os.FileMode) error {
@@ -166,13 +187,19 @@ func (d *disk) Rename(oldName, name string) error {
 }
 
 func (d *disk) Remove(name string) error {
-	return d.change("removal", kindOfFile(name), func() error { return d.MemFS.Remove(name) })
+	return d.change("removal", kindOfFile(name), func() error {
+		err := d.MemFS.Remove(name)
+		if err == nil {
+			d.removed = append(d.removed, name)
+		}
+		return err
+	})
 }
 
 type diskFile struct {
 	vfs.File
-	disk *disk
-	kind string
+	disk       *disk
+	name, kind string
 }
 
 // Write can be torn at any byte. The copy by itself would tear only between blocks.
@@ -189,8 +216,9 @@ func (f *diskFile) Write(data []byte) (n int, err error) {
 	return n, err
 }
 
+// WriteAt is never torn: it is used within one sector, which a disk writes whole.
 func (f *diskFile) WriteAt(data []byte, offset int64) (n int, err error) {
-	err = f.disk.change(writing, f.kind, func() (err error) {
+	err = f.disk.change(overwriting, f.kind, func() (err error) {
 		n, err = f.File.WriteAt(data, offset)
 		return err
 	})
@@ -199,7 +227,10 @@ func (f *diskFile) WriteAt(data []byte, offset int64) (n int, err error) {
 
 func (f *diskFile) Sync() error {
 	runtime.Gosched() // a real sync takes time, in which the next commit gathers
-	return f.disk.change(syncing, f.kind, f.File.Sync)
+	return f.disk.change(syncing, f.kind, func() error {
+		f.disk.forgetRemovals(func(removed string) bool { return path.Dir(removed) == f.name })
+		return f.File.Sync()
+	})
 }
 
 func (f *diskFile) SyncData() error { return f.Sync() }

@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"cmp"
 	"errors"
 	"flag"
 	"fmt"
@@ -26,7 +27,7 @@ func TestPowerCuts(t *testing.T) {
 	campaign{
 		flag: "cuts", crashes: *cuts, perWorld: 100,
 		percent:    map[phase]int{recovering: 25, closing: 10, flooded: 2, inUpkeep: 1},
-		newMachine: func() machine { return &simulated{contents: vfs.NewCrashableMem(), startMoments: 60, tally: tally} },
+		newMachine: func() machine { return &simulated{contents: vfs.NewCrashableMem(), tally: tally} },
 	}.run(t)
 	for _, where := range slices.Sorted(maps.Keys(tally)) {
 		t.Logf("%6d %s", tally[where], where)
@@ -39,16 +40,19 @@ const lastWords = 500 * time.Microsecond
 
 // simulated is a machine with a broker in this process, on a disk in memory.
 type simulated struct {
-	contents     *vfs.MemFS
-	startMoments int // how many the last whole start had
-	tally        map[string]int
+	contents  *vfs.MemFS
+	lastStart startLength // of the last that was not cut short
+	tally     map[string]int
 }
 
 func (m *simulated) crash(w *world, when phase) (string, error) {
 	d := newDisk(m.contents, w.random.Uint64())
+	var length startLength
 	if when == recovering {
-		d.cutWhen(within(m.startMoments, w.random, anyMoment))
+		d.cutWhen(m.lastStart.trigger(w.random))
 		d.release() // there are no clients to tell
+	} else {
+		d.cutWhen(length.count)
 	}
 	settings := config.Ephemeral()
 	settings.TransientMemory = transientMemory
@@ -60,7 +64,8 @@ func (m *simulated) crash(w *world, when phase) (string, error) {
 	if when == recovering {
 		d.cutNow()
 	} else {
-		m.startMoments = d.momentsSoFar()
+		d.cutWhen(nil)
+		m.lastStart = length
 		err = w.live(b.URL(), b.HTTPAddr().String(), powerCut{d, b}.during(when))
 		d.cutNow()
 		d.release()
@@ -72,6 +77,26 @@ func (m *simulated) crash(w *world, when phase) (string, error) {
 	m.contents = d.survivor
 	m.tally[fmt.Sprintf("%s, at %s", when, d.cutAt.file)]++
 	return d.cutAt.String(), err
+}
+
+// startLength counts the moments of a start.
+type startLength struct{ all, rare int }
+
+// count is a trigger that never fires.
+func (l *startLength) count(now moment) bool {
+	if l.all++; now.isRare() {
+		l.rare++
+	}
+	return false
+}
+
+// trigger cuts short a start that is like the one counted, or a first one.
+func (l *startLength) trigger(random *rand.Rand) func(moment) bool {
+	const firstStart = 100
+	if oneIn(random, 4) {
+		return within(cmp.Or(l.all, firstStart), random, anyMoment)
+	}
+	return within(cmp.Or(l.rare, firstStart), random, moment.isRare)
 }
 
 // within is a trigger for one of the next moments of some kind.
@@ -103,13 +128,13 @@ func (p powerCut) during(when phase) crasher {
 			l.idleUntilUpkeep()
 			p.disk.cutWhen(within(50, l.random, moment.isRare))
 		case working:
-			p.disk.cutWhen(within(150, l.random, anyMoment))
+			p.disk.cutWhen(within(200, l.random, anyMoment))
 		}
 		load()
 		if when == closing {
 			l.awaitSteps(l.random.IntN(60))
 			l.doomed.Store(true)
-			p.disk.cutWhen(within(30, l.random, anyMoment))
+			p.disk.cutWhen(within(45, l.random, anyMoment))
 			go func() {
 				_ = p.broker.Close() // a later call gives the same result
 				p.disk.cutNow()

@@ -43,7 +43,6 @@ func (t *traffic) declare(c *client) error {
 		c.declare("quorum", uncountedQuorum, toTraffic),
 		c.declare("group", amqp.Table{"x-source-stream": t.events.stream}),
 		c.declare("ordered group", amqp.Table{"x-source-stream": t.events.stream, "x-order-by": "header:order-key"}),
-		c.declare(barrierStream, streamWith(amqp.Table{"x-max-length": 1})),
 	)
 }
 

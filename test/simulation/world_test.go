@@ -9,6 +9,8 @@ import (
 	"slices"
 	"testing"
 	"time"
+
+	amqp "github.com/rabbitmq/amqp091-go"
 )
 
 var seed = flag.Uint64("seed", 1, "seed of the first world; each further world takes the next number")
@@ -35,7 +37,7 @@ type world struct {
 func newWorld(seed uint64) *world {
 	random := rand.New(rand.NewPCG(seed, 0))
 	w := &world{random: random, flood: newFlood(random)}
-	w.workloads = []workload{newTraffic(random), newChurn(random), newDeaths(random), newResends(random), newSpills(random), w.flood}
+	w.workloads = []workload{newTraffic(random), newChurn(random), newDeaths(random), newResends(random), newDebuts(random), newSpills(random), w.flood}
 	return w
 }
 
@@ -81,22 +83,26 @@ func (w *world) prepare(l *life) (load func(), err error) {
 
 func (w *world) audit(l *life) error {
 	c, err := l.connect()
+	if err == nil && !w.declared {
+		w.declared, err = true, w.declare(c)
+	}
 	if err != nil {
 		return err
 	}
 	for _, work := range w.workloads {
-		if !w.declared {
-			err = work.declare(c)
-		}
-		if err == nil {
-			err = work.audit(c)
-		}
-		if err != nil {
+		if err := work.audit(c); err != nil {
 			return fmt.Errorf("audit: %w", err)
 		}
 	}
-	w.declared = true
 	return l.checkHealth()
+}
+
+func (w *world) declare(c *client) error {
+	err := c.declare(barrierStream, streamWith(amqp.Table{"x-max-length": 1}))
+	for _, work := range w.workloads {
+		err = errors.Join(err, work.declare(c))
+	}
+	return err
 }
 
 // phase is what a broker is doing when it crashes.
