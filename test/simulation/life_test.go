@@ -146,9 +146,9 @@ func (l *life) end() error {
 	return l.err
 }
 
-func (l *life) checkHealth() error {
+func checkHealth(httpAddress string) error {
 	monitor := http.Client{Timeout: patience, Transport: &http.Transport{DisableKeepAlives: true}}
-	response, err := monitor.Get("http://" + l.httpAddress + "/healthz")
+	response, err := monitor.Get("http://" + httpAddress + "/healthz")
 	if err != nil {
 		return err
 	}

@@ -54,29 +54,48 @@ func (m *simulated) crash(w *world, when phase) (string, error) {
 	} else {
 		d.cutWhen(length.count)
 	}
-	settings := config.Ephemeral()
-	settings.TransientMemory = transientMemory
-	core, complaints := observer.New(zap.ErrorLevel)
-	b, err := broker.Start(settings, broker.WithFS(d), broker.WithLogger(zap.New(core)))
+	b, err := boot(d)
 	if err != nil {
-		return "", fmt.Errorf("%w: the broker does not start: %w", errBroken, err)
+		return "", err
 	}
 	if when == recovering {
 		d.cutNow()
 	} else {
 		d.cutWhen(nil)
 		m.lastStart = length
-		err = w.live(b.URL(), b.HTTPAddr().String(), powerCut{d, b}.during(when))
+		err = w.live(b.URL(), b.HTTPAddr().String(), powerCut{d, b.Broker}.during(when))
 		d.cutNow()
 		d.release()
 	}
-	err = errors.Join(err, b.Close())
-	for _, entry := range complaints.All() {
-		err = errors.Join(err, fmt.Errorf("the broker logged: %s %v", entry.Message, entry.ContextMap()))
-	}
+	err = errors.Join(err, b.stop())
 	m.contents = d.survivor
 	m.tally[fmt.Sprintf("%s, at %s", when, d.cutAt.file)]++
 	return d.cutAt.String(), err
+}
+
+// embedded is a broker that must log no errors.
+type embedded struct {
+	*broker.Broker
+	complaints *observer.ObservedLogs
+}
+
+func boot(d *disk) (embedded, error) {
+	settings := config.Ephemeral()
+	settings.TransientMemory = transientMemory
+	core, complaints := observer.New(zap.ErrorLevel)
+	b, err := broker.Start(settings, broker.WithFS(d), broker.WithLogger(zap.New(core)))
+	if err != nil {
+		err = fmt.Errorf("%w: the broker does not start: %w", errBroken, err)
+	}
+	return embedded{b, complaints}, err
+}
+
+func (b embedded) stop() error {
+	err := b.Close()
+	for _, entry := range b.complaints.All() {
+		err = errors.Join(err, fmt.Errorf("the broker logged: %s %v", entry.Message, entry.ContextMap()))
+	}
+	return err
 }
 
 // startLength counts the moments of a start.
@@ -101,7 +120,10 @@ func (l *startLength) trigger(random *rand.Rand) func(moment) bool {
 
 // within is a trigger for one of the next moments of some kind.
 func within(moments int, random *rand.Rand, counts func(moment) bool) func(moment) bool {
-	n := 1 + random.IntN(moments)
+	return nth(1+random.IntN(moments), counts)
+}
+
+func nth(n int, counts func(moment) bool) func(moment) bool {
 	return func(now moment) bool {
 		if counts(now) {
 			n--

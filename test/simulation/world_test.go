@@ -94,7 +94,7 @@ func (w *world) audit(l *life) error {
 			return fmt.Errorf("audit: %w", err)
 		}
 	}
-	return l.checkHealth()
+	return checkHealth(l.httpAddress)
 }
 
 func (w *world) declare(c *client) error {
