@@ -156,7 +156,7 @@ func (p powerCut) during(when phase) crasher {
 		if when == closing {
 			l.awaitSteps(l.random.IntN(60))
 			l.doomed.Store(true)
-			p.disk.cutWhen(within(45, l.random, anyMoment))
+			p.disk.cutWhen(within(25, l.random, anyMoment))
 			go func() {
 				_ = p.broker.Close() // a later call gives the same result
 				p.disk.cutNow()
