@@ -13,9 +13,9 @@ const (
 	autoMemoryPercent = 60
 	// assumedMemory is for a system that does not say what it has.
 	assumedMemory = 1 * config.GiB
-	// offHeapBytes is at most what Go does not count: Pebble's memtables and block
-	// cache, and the program's code.
-	offHeapBytes = 80 << 20
+	// Go does not count the program's code, nor Pebble's memtables and block cache.
+	codeBytes      = 32 << 20
+	maxPebbleBytes = 64 << 20
 )
 
 // memoryPlan divides the memory limit. The parts are never all full at once, and
@@ -33,7 +33,8 @@ func planMemory(cfg config.Config) memoryPlan {
 	}
 	limit := int64(plan.limit)
 	plan.transient, plan.caches, plan.clients = min(int64(cfg.TransientMemory), limit/4), limit/4, limit/3
-	plan.heap = limit - min(offHeapBytes, limit/4)
+	// Go's limit is soft, so it aims a tenth lower.
+	plan.heap = max(limit-codeBytes-min(limit/10, maxPebbleBytes)-limit/10, limit/3)
 	return plan
 }
 

@@ -141,7 +141,11 @@ func (s *Store) openForWriting() error {
 		return err
 	}
 	s.guard.note = &syncedNote{guard: s.guard, path: path, file: file, record: s.dir.synced}
-	s.db, err = pebble.Open(s.dir.databasePath(), s.pebbleOptions(s.guard))
+	options := s.pebbleOptions(s.guard)
+	// Pebble's own cache holds at least 64 files, whatever it is told.
+	options.FileCache = pebble.NewFileCache(1+options.MaxOpenFiles/128, options.MaxOpenFiles)
+	defer options.FileCache.Unref()
+	s.db, err = pebble.Open(s.dir.databasePath(), options)
 	return err
 }
 

@@ -57,7 +57,7 @@ func (s *Store) openDiskSpace(limit, memTableBytes int64) int64 {
 	if d.limit, d.pieceBytes = limit, memTableBytes; limit == 0 {
 		d.limit = freeLimitMemTables * memTableBytes
 	}
-	s.dir.fs = vfs.OnDiskFull(d.fs, d.releaseReserve)
+	s.dir.fs = vfs.OnDiskFull(patientFS{d.fs}, d.releaseReserve)
 	return memTableBytes
 }
 
