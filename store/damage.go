@@ -28,9 +28,14 @@ type fileError struct{ path, cause string }
 
 func (e *fileError) Error() string { return e.path + " is damaged: " + e.cause }
 
+// isDamage tells an error that says something of the data from one that does not.
+func isDamage(err error) bool {
+	return err != nil && !isShortage(err) && !errors.Is(err, fs.ErrPermission)
+}
+
 // inFile blames a file, named by its path in the data directory, for an error.
 func inFile(path string, err error) error {
-	if _, named := errors.AsType[*fileError](err); named || err == nil || isShortage(err) || errors.Is(err, fs.ErrPermission) {
+	if _, named := errors.AsType[*fileError](err); named || !isDamage(err) {
 		return err
 	}
 	if errors.Is(err, fs.ErrNotExist) {
@@ -48,7 +53,7 @@ var (
 
 // explain turns an error from reading the database into one that names the file.
 func (s *Store) explain(err error) error {
-	if err == nil || isShortage(err) {
+	if !isDamage(err) {
 		return err
 	}
 	if ours, found := errors.AsType[*fileError](err); found {
@@ -77,7 +82,7 @@ type alarms struct {
 
 // reportDamage raises the alarm that Health reports, and logs it once.
 func (s *Store) reportDamage(subject string, damage error) {
-	if isShortage(damage) || s.stopped() {
+	if !isDamage(damage) || s.stopped() {
 		return
 	}
 	s.alarms.mu.Lock()

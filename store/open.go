@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2"
@@ -81,7 +80,7 @@ func (s *Store) readDirectory(options Options) error {
 
 // Refusal returns the error to refuse a start with, given what could not be read.
 func (s *Store) Refusal(cause error) error {
-	if cause == nil || isShortage(cause) || errors.Is(cause, fs.ErrPermission) || s.stop != nil {
+	if !isDamage(cause) || s.stop != nil {
 		return cause
 	}
 	return fmt.Errorf("%w: %w", ErrDamaged, cause)

@@ -115,7 +115,7 @@ func (v *survey) followLogs(d *directory, chain *commitChain) error {
 		}
 		suspect = name
 		isLast := i == len(v.wals)-1
-		if isShortage(err) {
+		if err != nil && !isDamage(err) {
 			return err
 		} else if err != nil && !(isLast && errors.Is(err, pebblerecord.ErrUnexpectedEOF)) {
 			v.fault(inDatabaseFile(name, fmt.Errorf("it cannot be read from byte %d on", v.view.walBytes[name])))

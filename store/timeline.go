@@ -133,6 +133,8 @@ func (t *Timeline) Due(nowMillis uint64) (*Due, error) {
 	return due, nil
 }
 
+func heldID(key []byte) uint64 { return binary.BigEndian.Uint64(key[numberedKeyBytes:]) }
+
 func decodeHeld(value []byte) (m message.Message, err error) {
 	var size int
 	if m.Body, size, err = cutHead(value, &m); err == nil && size != len(m.Body) {

@@ -102,9 +102,13 @@ func (w *commitWriter) addChunk(c *chunk) {
 	w.value = c.appendValue(w.value[:0])
 	w.check(w.batch.Set(numberedKey(c.space(), chunkKind, c.log.id, c.End()-1), w.value, nil))
 	if c.bodyID != 0 {
-		w.setRecord(numberedKey(c.space(), referenceKind, c.log.id, c.First), record{&c.bodyID})
-		w.retainBody(bodyID{c.space(), c.bodyID}, c.sharedBody)
+		w.addReference(c)
 	}
+}
+
+func (w *commitWriter) addReference(c *chunk) {
+	w.setRecord(numberedKey(c.space(), referenceKind, c.log.id, c.First), record{&c.bodyID})
+	w.retainBody(bodyID{c.space(), c.bodyID}, c.sharedBody)
 }
 
 func (w *commitWriter) addRelease(r *release) {

@@ -22,6 +22,6 @@ func newRootCommand() *cobra.Command {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(newServeCommand(), newBenchCommand(), newVersionCommand())
+	root.AddCommand(newServeCommand(), newCheckCommand(), newBenchCommand(), newVersionCommand())
 	return root
 }

@@ -1,0 +1,113 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
+	"github.com/schollz/progressbar/v3"
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	"golang.org/x/term"
+
+	"github.com/sluicemq/sluice/broker"
+	"github.com/sluicemq/sluice/config"
+	"github.com/sluicemq/sluice/store"
+)
+
+const salvageFlag = "salvage"
+
+func newCheckCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "check",
+		Short: "Verify a stopped broker's data directory, or salvage it",
+		Long: `Read all of a data directory that no broker is using, and list each damaged file
+and each queue or stream that it affects. Nothing in the directory is changed.
+The exit status is 1 if there is damage.
+
+With --salvage, also copy all that is readable into a new directory for a broker
+to start on. The exit status is then 0 once that copy is complete.
+
+The data directory is found as sluice serve finds it.`,
+		Example: `  sluice check --data-dir /var/lib/sluice
+  sluice check --data-dir /var/lib/sluice --salvage /var/lib/sluice.new`,
+		Args: cobra.NoArgs,
+		RunE: runCheck,
+	}
+	// All settings are accepted, so that the command line of serve will do.
+	flags := command.Flags()
+	config.AddFlags(flags)
+	flags.VisitAll(func(flag *pflag.Flag) { flag.Hidden = flag.Name != "data-dir" && flag.Name != "config" })
+	flags.String(salvageFlag, "", "copy all that is readable into this new or empty `directory`")
+	return command
+}
+
+func runCheck(command *cobra.Command, _ []string) error {
+	cfg, err := config.Load(command.Flags())
+	if err != nil {
+		return err
+	}
+	salvage := command.Flag(salvageFlag)
+	salvageDir := salvage.Value.String()
+	if salvage.Changed && salvageDir == "" {
+		return errors.New("--salvage needs a directory")
+	}
+	var printErr error
+	bar := newCheckBar(command.ErrOrStderr())
+	say := func(line string) {
+		_ = bar.Clear()
+		if _, err := fmt.Fprintln(command.OutOrStdout(), printable(line)); err != nil {
+			printErr = err
+		}
+	}
+	summary, err := broker.Check(store.ExamineOptions{
+		Dir: cfg.DataDir, SalvageDir: salvageDir, Found: say,
+		Progress: func(done, total int64) { _ = bar.Set64(checkSteps * done / (total + 1)) },
+	})
+	if _ = bar.Clear(); err != nil {
+		return err
+	}
+	say(fmt.Sprintf("Checked %s (%s): %s and %s are readable.",
+		english.Plural(summary.Files, "file", ""), humanize.IBytes(uint64(summary.FileBytes)),
+		english.Plural(summary.Definitions, "definition", ""), english.Plural(int(summary.Messages), "message", "")))
+	if summary.Findings == 0 {
+		say("No damage found.")
+	}
+	if salvageDir != "" {
+		say("Copied them to " + salvageDir + ".")
+	} else if summary.Findings > 0 {
+		return fmt.Errorf("%s is damaged: restore a backup, or run this again with --salvage NEWDIR", cfg.DataDir)
+	}
+	return printErr
+}
+
+// printable keeps a name that a client chose from acting on the terminal.
+func printable(line string) string {
+	var text strings.Builder
+	for _, r := range line {
+		if unicode.IsPrint(r) {
+			text.WriteRune(r)
+		} else {
+			text.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
+		}
+	}
+	return text.String()
+}
+
+const checkSteps = 1000
+
+// newCheckBar returns a bar that draws only on a terminal.
+func newCheckBar(output io.Writer) *progressbar.ProgressBar {
+	if file, ok := output.(*os.File); !ok || !term.IsTerminal(int(file.Fd())) {
+		output = io.Discard
+	}
+	return progressbar.NewOptions(checkSteps, progressbar.OptionSetWriter(output), progressbar.OptionSetWidth(20),
+		progressbar.OptionSetDescription("Checking"), progressbar.OptionThrottle(100*time.Millisecond))
+}
