@@ -34,14 +34,7 @@ type logAudit struct {
 
 var errNoChunk = errors.New("no chunk holds them")
 
-// report takes a nil cause.
-func (a *logAudit) report(finding string, cause error) {
-	if cause == nil {
-		a.Report(fmt.Errorf("%s: %s", a.log.name, finding))
-	} else {
-		a.Report(fmt.Errorf("%s: %s: %w", a.log.name, finding, cause))
-	}
-}
+func (a *logAudit) report(finding string, cause error) { a.reportOn(a.log.name, finding, cause) }
 
 func (a *logAudit) run() {
 	l, found := a.log, false
@@ -115,8 +108,10 @@ func (a *logAudit) read(c *chunk, last uint64, value []byte) (err error) {
 	if c.bodyID != 0 {
 		a.holders, a.heldIDs = a.holders+1, a.heldIDs+c.bodyID
 		a.advance(int64(c.BodyBytes))
-		c.sharedBody, err = a.store.readBody(bodyID{durableSpace, c.bodyID}, c.BodyBytes)
-		return err
+		if c.sharedBody, err = a.store.readBody(bodyID{durableSpace, c.bodyID}, c.BodyBytes); err != nil {
+			return cmp.Or(a.store.detour.doubt, err)
+		}
+		return nil
 	}
 	var blocks blockReader
 	defer blocks.reset()
@@ -224,7 +219,7 @@ func (e *Examination) Group(b *Bookmark) {
 		e.fail(e.copyPrefix(b.key))
 		return
 	}
-	e.Report(fmt.Errorf("group %q: its place is lost, and a salvage starts it again at the oldest message of %s: %w", b.Name, b.log.name, damage))
+	e.reportOn(fmt.Sprintf("group %q", b.Name), "its place is lost, and a salvage starts it again at the oldest message of "+b.log.name, damage)
 	start := Place{Cursor: b.log.Head(), DeliveredMark: b.log.End()}
 	e.salvage.setRecord(b.key, start.fields())
 }
@@ -250,9 +245,9 @@ func (e *Examination) Timeline(t *Timeline) {
 		})
 	})
 	if lost > 0 {
-		e.Report(fmt.Errorf("%s: %d delayed messages are lost: %w", t.name, lost, loss))
+		e.reportOn(t.name, fmt.Sprintf("%d of its delayed messages are lost", lost), loss)
 	}
 	if doubt != nil {
-		e.Report(fmt.Errorf("%s: it may lack delayed messages, and released ones may come back: %w", t.name, doubt))
+		e.reportOn(t.name, "it may lack delayed messages, and released ones may come back", doubt)
 	}
 }

@@ -149,6 +149,18 @@ func (e *Examination) Report(finding error) {
 	e.options.Found(finding.Error())
 }
 
+// reportOn takes a nil cause. Of a damaged file it gives only the name, as that has
+// a finding of its own.
+func (e *Examination) reportOn(subject, finding string, cause error) {
+	if damage, named := errors.AsType[*fileError](cause); named {
+		e.Report(fmt.Errorf("%s: %s (%s)", subject, finding, damage.path))
+	} else if cause != nil {
+		e.Report(fmt.Errorf("%s: %s: %w", subject, finding, cause))
+	} else {
+		e.Report(fmt.Errorf("%s: %s", subject, finding))
+	}
+}
+
 func (e *Examination) fail(err error) { e.err = cmp.Or(e.err, err) }
 
 // doubting runs read, and returns the damage that it had to go round, if any.
@@ -179,7 +191,7 @@ func (e *Examination) Definitions(load func(definition Definition, damage error)
 		})
 	})
 	if doubt != nil {
-		e.Report(fmt.Errorf("some exchanges, queues and bindings may be missing, or back after being deleted: %w", doubt))
+		e.reportOn("definitions", "some exchanges, queues and bindings may be missing, or back after being deleted", doubt)
 	}
 }
 

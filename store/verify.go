@@ -70,8 +70,8 @@ func verifyBlob(file vfs.File) error {
 	defer index.Release()
 	var decoder colblk.BlockDecoder
 	decoder.Init(index.BlockData(), blobIndexHeaderBytes)
-	offsets := decoder.Uints(blobIndexOffsetsColumn)
-	for i := 0; offsets.At(i) < blobs.IndexHandle().Offset; i++ {
+	offsets := colblk.DecodeColumn(&decoder, blobIndexOffsetsColumn, decoder.Rows()+1, colblk.DataTypeUint, colblk.DecodeUnsafeUints)
+	for i := range decoder.Rows() {
 		handle := block.Handle{Offset: offsets.At(i), Length: offsets.At(i+1) - offsets.At(i) - block.TrailerLen}
 		values, err := blobs.ReadValueBlock(context.Background(), block.NoReadEnv, nil, handle)
 		if err != nil {
