@@ -60,13 +60,13 @@ func (s *Store) explain(err error) error {
 		return ours
 	}
 	if info := pebble.ExtractDataCorruptionInfo(err); info != nil {
-		return inDatabaseFile(s.dir.fs.PathBase(info.Path), info.Details)
+		return s.guard.blame(s.dir.fs.PathBase(info.Path), info.Details)
 	}
 	if match := pebbleFileNumber.FindStringSubmatch(err.Error()); match != nil {
 		if _, statErr := s.dir.fs.Stat(s.dir.databaseFile(match[1] + tableSuffix)); statErr == nil {
-			return inDatabaseFile(match[1]+tableSuffix, err)
+			return s.guard.blame(match[1]+tableSuffix, err)
 		}
-		return inDatabaseFile(match[1]+blobSuffix, err)
+		return s.guard.blame(match[1]+blobSuffix, err)
 	}
 	return err
 }

@@ -102,7 +102,7 @@ func (t *trip) scan(in space) {
 	var reached uint64
 	bytes, chunks, more := 0, 0, true
 	t.err = t.log.store.scan(numberedRange(in, chunkKind, t.log.id, t.from, t.end), func(it *pebble.Iterator) (bool, error) {
-		value, err := t.log.store.value(it)
+		value, err := it.ValueAndErr()
 		if err != nil {
 			return false, err
 		}

@@ -45,7 +45,8 @@ type guard struct {
 
 	manifest  *manifestFile          // the newest; Pebble writes manifests in turn
 	rewriting atomic.Pointer[string] // the blob that is about to be rewritten
-	badBlob   atomic.Bool            // a rewrite has met damage
+	badBlocks badBlocks
+	badBlob   atomic.Bool // a rewrite has met damage
 }
 
 // isShortage reports whether err is a lack of room or of descriptors, which says
@@ -176,7 +177,7 @@ func (g *guard) Open(path string, options ...vfs.OpenOption) (vfs.File, error) {
 	if err != nil {
 		return nil, inDatabaseFile(name, err)
 	}
-	return file, nil
+	return &watchedFile{file, name, &g.badBlocks}, nil
 }
 
 // guardedFile is a file or a directory that Pebble changes.

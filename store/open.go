@@ -43,9 +43,9 @@ func Load(options Options) (*Store, error) {
 func newStore(options Options) (*Store, error) {
 	dir, err := newDirectory(options.FS, options.Dir)
 	s := &Store{dir: dir, logger: options.Logger, failed: make(chan struct{}), limited: map[*Log]struct{}{}}
-	s.loaded.bodies, s.alarms.bySubject, s.badValues.byKey = map[bodyID]*loadedBody{}, map[string]error{}, map[string]error{}
+	s.loaded.bodies, s.alarms.bySubject = map[bodyID]*loadedBody{}, map[string]error{}
 	s.mu.Store, s.work.L, s.progress.L = s, &s.mu, &s.mu
-	s.guard = &guard{store: s}
+	s.guard = &guard{store: s, badBlocks: badBlocks{known: map[blockID]error{}}}
 	s.open = newCommit(1) // never written; it takes what a refused start does as it unwinds
 	return s, err
 }
@@ -140,11 +140,14 @@ func (s *Store) openForWriting() error {
 		return err
 	}
 	s.guard.note = &syncedNote{guard: s.guard, path: path, file: file, record: s.dir.synced}
-	options := s.pebbleOptions(s.guard)
+	compactions := newPacer(s)
+	options := s.pebbleOptions(s.guard, compactions)
 	// Pebble's own cache holds at least 64 files, whatever it is told.
 	options.FileCache = pebble.NewFileCache(1+options.MaxOpenFiles/128, options.MaxOpenFiles)
 	defer options.FileCache.Unref()
-	s.db, err = pebble.Open(s.dir.databasePath(), options)
+	if s.db, err = pebble.Open(s.dir.databasePath(), options); err == nil {
+		compactions.release()
+	}
 	return err
 }
 

@@ -31,7 +31,8 @@ type pacer struct {
 	asked bool // a compaction has been refused for being second
 }
 
-func newPacer(s *Store) *pacer { return &pacer{store: s, closing: make(chan struct{})} }
+// newPacer runs nothing until release, as pebble.Open would wait for it.
+func newPacer(s *Store) *pacer { return &pacer{store: s, closing: make(chan struct{}), busy: true} }
 
 func (p *pacer) Register(_ int, db pebble.DBForCompaction) { p.db = db }
 
@@ -52,11 +53,16 @@ func (p *pacer) TrySchedule() (bool, pebble.CompactionGrantHandle) {
 	return true, p
 }
 
-// Done hands the turn to a waiting compaction. Pebble holds no lock meanwhile.
 func (p *pacer) Done() {
 	if failure := p.failure.Swap(nil); failure != nil {
-		p.pauseAfter(*failure)
+		time.AfterFunc(pauseAfter(*failure), p.release)
+	} else {
+		p.release()
 	}
+}
+
+// release hands the turn to a waiting compaction, if there is one.
+func (p *pacer) release() {
 	for again := true; again && !p.passOn(); {
 		p.mu.Lock()
 		again, p.busy, p.asked = p.asked, p.asked, false
@@ -75,7 +81,7 @@ func (p *pacer) passOn() bool {
 	}
 }
 
-func (p *pacer) pauseAfter(failure error) {
+func (p *pacer) sleepAfter(failure error) {
 	select {
 	case <-time.After(pauseAfter(failure)):
 	case <-p.closing:

@@ -18,8 +18,7 @@ const (
 	maxManifestBytes = 2 << 20
 )
 
-func (s *Store) pebbleOptions(fs FS) *pebble.Options {
-	compactions := newPacer(s)
+func (s *Store) pebbleOptions(fs FS, compactions *pacer) *pebble.Options {
 	options := &pebble.Options{
 		FS:                  fs,
 		FormatMajorVersion:  pebbleFormat,
@@ -85,7 +84,7 @@ func (s *Store) pebbleEvents(compactions *pacer) *pebble.EventListener {
 			// which holds no lock and would try again at once.
 			if last := lastFailure.Load(); last == nil || !errors.Is(err, *last) {
 				s.reportFileDamage(err)
-				compactions.pauseAfter(err)
+				compactions.sleepAfter(err)
 			}
 		},
 		// Whoever was reading gets the error. Without this handler it ends the process.

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
-	"sync"
 
 	"github.com/cockroachdb/pebble/v2"
 )
@@ -35,42 +34,6 @@ func (s *Store) scanIn(db *pebble.DB, keys keyRange, visit visitor) error {
 	return err
 }
 
-// value returns the value that an iterator is at. It remembers those with a wrong
-// checksum, as Pebble spends up to seconds on each read of one.
-func (s *Store) value(it *pebble.Iterator) ([]byte, error) {
-	key := it.Key()
-	if err := s.badValues.find(key); err != nil {
-		return nil, err
-	}
-	value, err := it.ValueAndErr()
-	if err == nil {
-		return value, nil
-	}
-	explained := s.explain(err)
-	if pebble.IsCorruptionError(err) && s.detour == nil {
-		s.badValues.remember(key, explained)
-	}
-	return nil, explained
-}
-
-// badValues has only keys whose values are never overwritten.
-type badValues struct {
-	mu    sync.RWMutex
-	byKey map[string]error
-}
-
-func (b *badValues) find(key []byte) error {
-	b.mu.RLock()
-	defer b.mu.RUnlock()
-	return b.byKey[string(key)]
-}
-
-func (b *badValues) remember(key []byte, err error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.byKey[string(key)] = err
-}
-
 // walk visits every key of a range, with its value or the reason that it cannot
 // be read. The slices are valid only during the visit.
 func (s *Store) walk(keys keyRange, visit func(key, value []byte, damage error) error) (err error) {
@@ -81,14 +44,14 @@ func (s *Store) walk(keys keyRange, visit func(key, value []byte, damage error) 
 		err = s.scan(keys, func(it *pebble.Iterator) (bool, error) {
 			var value []byte
 			key = append(key[:0], it.Key()...)
-			if value, damage = s.value(it); damage != nil {
+			if value, damage = it.ValueAndErr(); damage != nil {
 				return false, damage
 			}
 			return true, visit(key, value, nil)
 		})
 		if damage != nil {
 			// The iterator is spent, so another carries on.
-			again, err, keys.start = true, visit(key, nil, damage), keyAfter(key)
+			again, err, keys.start = true, visit(key, nil, s.explain(damage)), keyAfter(key)
 		}
 	}
 	return err

@@ -59,7 +59,6 @@ type Store struct {
 	backlogBytes atomic.Int64  // in all commits that are not done, as of the last operation
 	loaded       loadedBodies
 	alarms       alarms
-	badValues    badValues
 	failed       chan struct{}
 
 	// mu puts all changes in order. It also guards every Log, and is never held

@@ -109,7 +109,7 @@ func (t *Timeline) Due(nowMillis uint64) (*Due, error) {
 			due.NextMillis = at
 			return false, nil
 		}
-		value, err := t.store.value(it)
+		value, err := it.ValueAndErr()
 		if err != nil {
 			return false, err
 		}

@@ -29,7 +29,7 @@ func (s *Store) verifyFile(name string) error {
 	if strings.HasSuffix(name, blobSuffix) {
 		verify = verifyBlob
 	}
-	return inDatabaseFile(name, errors.Join(verify(file), file.Close()))
+	return s.guard.blame(name, errors.Join(verify(file), file.Close()))
 }
 
 // borrowed is a file that its reader does not close.
@@ -42,7 +42,7 @@ func (s *Store) verifyTable(file vfs.File) error {
 	if err != nil {
 		return err
 	}
-	table, err := sstable.NewReader(context.Background(), readable, s.pebbleOptions(s.guard).MakeReaderOptions())
+	table, err := sstable.NewReader(context.Background(), readable, s.pebbleOptions(s.guard, nil).MakeReaderOptions())
 	if err != nil {
 		return err
 	}

@@ -31,7 +31,7 @@ type view struct {
 }
 
 func (v view) open() (*pebble.DB, error) {
-	options := v.store.pebbleOptions(v)
+	options := v.store.pebbleOptions(v, newPacer(v.store))
 	options.ReadOnly = true
 	db, err := pebble.Open(v.store.dir.databasePath(), options)
 	return db, inDatabaseFile(v.manifestFile, err)
@@ -51,7 +51,7 @@ func (v view) Open(path string, options ...vfs.OpenOption) (vfs.File, error) {
 		return v.guard.Open(v.store.dir.databaseFile(v.manifestFile))
 	case slices.Contains(v.emptied, name):
 		var table objstorage.MemObj
-		err := sstable.NewWriter(&table, v.store.pebbleOptions(v).MakeWriterOptions(0, pebbleFormat.MaxTableFormat())).Close()
+		err := sstable.NewWriter(&table, v.store.pebbleOptions(v, nil).MakeWriterOptions(0, pebbleFormat.MaxTableFormat())).Close()
 		return vfs.NewMemFile(table.Data()), err
 	case strings.HasSuffix(name, walSuffix):
 		if v.replayed != nil {
