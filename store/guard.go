@@ -52,8 +52,7 @@ type guard struct {
 // isShortage reports whether err is a lack of room or of descriptors, which says
 // nothing against what is stored.
 func isShortage(err error) bool {
-	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) ||
-		errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE)
+	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) || lacksDescriptors(err)
 }
 
 // attempt makes a change unless the store has stopped. It returns the error if

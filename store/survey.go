@@ -117,7 +117,7 @@ func (v *survey) followLogs(d *directory, chain *commitChain) error {
 		isLast := i == len(v.wals)-1
 		if err != nil && !isDamage(err) {
 			return err
-		} else if err != nil && !(isLast && errors.Is(err, pebblerecord.ErrUnexpectedEOF)) {
+		} else if torn := isLast && errors.Is(err, pebblerecord.ErrUnexpectedEOF); err != nil && !torn {
 			v.fault(inDatabaseFile(name, fmt.Errorf("it cannot be read from byte %d on", v.view.walBytes[name])))
 			v.tailLost = v.tailLost || isLast
 		}

@@ -115,7 +115,7 @@ func (b *builder) publishRound(count int) {
 		queue := []string{"orders", "jobs", "ranked", "bounded", "unique", "emptied", "later"}[b.number%7]
 		message := numbered(b.number)
 		if message.Priority = 2; queue == "later" {
-			message.Headers["x-delay"] = int64(1 << 40)
+			message.Headers["x-delay"], message.Body = int64(1<<40), message.Body[:min(len(message.Body), 1000)]
 			must(b.t, b.confirmed(queue, "", message))
 			continue
 		}
