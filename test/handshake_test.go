@@ -27,6 +27,7 @@ func TestGreeting(t *testing.T) {
 	}
 	capabilities, _ := start.ServerProperties["capabilities"].(wire.Table)
 	for _, capability := range []string{
+		"connection.blocked",
 		"publisher_confirms", "exchange_exchange_bindings", "basic.nack",
 		"consumer_cancel_notify", "authentication_failure_close", "per_consumer_qos",
 		"consumer_priorities", "direct_reply_to",

@@ -23,6 +23,8 @@ const (
 	announceAfter = time.Second
 	// A reader that is not reading learns that its client has gone only by writing.
 	probeInterval = time.Second
+	// A smaller batch is part of what a connection costs.
+	minTurnBytes = 8 << 10
 )
 
 var errGoneWhileBlocked = errors.New("the client went away while it was blocked")
@@ -46,6 +48,17 @@ func (c *connection) admit(bytes int) error {
 		c.arriving += holding(bytes)
 		return ""
 	})
+}
+
+// takeTurn comes before a batch is submitted, which copies it for each queue.
+// Whoever holds some of the share does not wait for more, or all might.
+func (c *connection) takeTurn(bytes int) {
+	if c.arriving == 0 && bytes > minTurnBytes {
+		// A connection that is ending goes ahead, and notices that at its next read.
+		if c.pauseUntil(func() bool { return c.budget.arriving.takeOrWait(bytes, c) }) == nil {
+			c.arriving = holding(bytes)
+		}
+	}
 }
 
 // awaitStore is admit for what is too small to be counted.

@@ -240,6 +240,7 @@ func (c *connection) flush() error {
 	if len(c.published) == 0 {
 		c.submitSettlements()
 	} else {
+		c.takeTurn(c.publisher.Bytes())
 		c.publisher.Submit(c.acknowledged())
 		c.finishSettlements()
 		c.confirmPublished()

@@ -87,7 +87,8 @@ func (in *partialPublish) addBody(c *connection, payload []byte) error {
 	case in.spool == nil && n > 0 && len(payload) <= cap(in.pieces[n-1])-len(in.pieces[n-1]):
 		in.pieces[n-1] = append(in.pieces[n-1], payload...)
 	case in.spool == nil && !c.budget.unfinished.full():
-		piece := append(pool.Get(max(len(payload), minPieceBytes))[:0], payload...)
+		piece := pool.Get(max(len(payload), minPieceBytes))[:len(payload)]
+		copy(piece, payload)
 		in.pieces = append(in.pieces, piece)
 		in.held.set(&c.budget.unfinished, int(in.held)+cap(piece))
 	default:
@@ -124,7 +125,8 @@ func (in *partialPublish) assemble(c *connection, lastPiece []byte) (err error) 
 			return nil
 		})
 	}
-	in.message.Body = append(body, lastPiece...)
+	body = append(body, lastPiece...)
+	in.message.Body = body
 	in.dropPieces(c)
 	return err
 }

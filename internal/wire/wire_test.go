@@ -146,3 +146,53 @@ func FuzzMethodFrame(f *testing.F) {
 		}
 	})
 }
+
+func FuzzTable(f *testing.F) {
+	f.Add([]byte(everyKind.Encode()))
+	f.Add([]byte(Table{"x-death": []any{Table{"count": int64(1)}, "text"}}.Encode()))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		raw := RawTable(data)
+		if raw.Validate() != nil {
+			return
+		}
+		for name, field := range raw.All() {
+			if _, found := raw.Get(string(name)); !found {
+				t.Errorf("%q is listed and not found", name)
+			}
+			field.Text()
+			field.Int()
+			for item := range field.Items() {
+				item.Text()
+			}
+		}
+		encoded := raw.Decode().Encode()
+		if err := encoded.Validate(); err != nil {
+			t.Fatal(err)
+		}
+		if again := encoded.Decode().Encode(); !bytes.Equal(encoded, again) {
+			t.Errorf("%x does not survive encoding: %x", encoded, again)
+		}
+	})
+}
+
+func FuzzContentFrame(f *testing.F) {
+	f.Add(AppendContentHeader(nil, 7, 5, withHeaders(everyKind)))
+	f.Add(AppendBody(nil, 7, []byte("hello"), MinFrameMax))
+	f.Add(AppendHeartbeat(nil))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		var frame Frame
+		n, _ := frame.Parse(data, MinFrameMax)
+		if n == 0 {
+			return
+		}
+		if again := AppendFrame(nil, frame.Type, frame.Channel, frame.Payload); !bytes.Equal(again, data[:n]) {
+			t.Errorf("%x came back as %x", data[:n], again)
+		}
+		if cut, err := new(Frame).Parse(data[:n-1], MinFrameMax); cut != 0 || err != nil {
+			t.Errorf("all but its last byte gave %d bytes and %v, want it to wait", cut, err)
+		}
+		if _, properties, err := ParseContentHeader(frame.Payload); err == nil && !bytes.HasSuffix(frame.Payload, properties) {
+			t.Errorf("properties %x are not the end of %x", properties, frame.Payload)
+		}
+	})
+}

@@ -14,8 +14,6 @@ import (
 	"testing"
 	"time"
 
-	amqp "github.com/rabbitmq/amqp091-go"
-
 	"github.com/sluicemq/sluice/broker"
 	"github.com/sluicemq/sluice/config"
 )
@@ -88,9 +86,7 @@ func runMixedLoad(ctx context.Context, t *testing.T, random *rand.Rand, urls ...
 				for ctx.Err() == nil && !t.Failed() {
 					c, err := dial(t, url)
 					if err == nil {
-						closed := c.conn.NotifyClose(make(chan *amqp.Error, 1))
 						err = errors.Join(visit(c, random), c.sock.Close())
-						<-closed
 					}
 					if err != nil {
 						t.Errorf("%s: %v", name, err)

@@ -178,7 +178,9 @@ func TestRealFullDisk(t *testing.T) {
 				fillUp(t, disk)
 				if restarts {
 					must(t, s.kill())
-					<-p.done
+					if await(t, "the end of the publisher", p.done) == nil {
+						t.Fatal("the publisher has outlived the broker")
+					}
 					fillUp(t, disk)
 					s = serve(t, programPath(t), filepath.Join(disk, "data"))
 					c = connect(t, s.url)
