@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -30,6 +31,7 @@ const (
 	mortalExchange, graveExchange = "mortal", "grave"
 	graveQueue                    = "grave queue"
 	delayedKey                    = "delayed"
+	perishableKey                 = "perishable" // its messages have the expiration property
 	deliveryLimit                 = 2
 )
 
@@ -43,6 +45,8 @@ type deathbed struct {
 var deathbeds = []deathbed{
 	{"rejecting", "", nil},
 	{"expiring", "expired", amqp.Table{"x-message-ttl": 3}},
+	{perishableKey, "expired", nil},
+	{"backing-off", "delivery_limit", amqp.Table{"x-delivery-limit": deliveryLimit, "x-delayed-retry-type": "all", "x-delayed-retry-min": 1}},
 	{"overflowing", "maxlen", amqp.Table{"x-max-length": 1}},
 	{"counting", "delivery_limit", amqp.Table{"x-queue-type": "quorum", "x-delivery-limit": deliveryLimit}},
 	{"counting-group", "delivery_limit", amqp.Table{"x-source-stream": "births", "x-stream-topic": "counting-group", "x-delivery-limit": deliveryLimit}},
@@ -89,11 +93,14 @@ func (d *deaths) declare(c *client) error {
 func (d *deaths) clients() []step { return []step{d.step} }
 
 func (d *deaths) step(c *client) error {
-	if err := d.outbox.send(c, 1+c.random.IntN(6), toDeathbed); err != nil {
+	if err := d.outbox.send(c, 1+c.random.IntN(10), toDeathbed); err != nil {
 		return err
 	}
 	d.stored = maps.Clone(d.shown)
 	bed := deathbeds[c.random.IntN(len(deathbeds))]
+	if oneIn(c.random, 4) {
+		return c.forked(func(c *client) error { return errors.Join(c.Tx(), d.refuse(c, bed, 3, false), c.TxCommit()) })
+	}
 	for range 1 + c.random.IntN(4) {
 		if err := d.refuse(c, bed, 1, !oneIn(c.random, 4)); err != nil {
 			return err
@@ -126,12 +133,7 @@ func (d *deaths) audit(c *client) error {
 	if err := d.outbox.reconcile(d.births.stream, born); err != nil {
 		return err
 	}
-	for _, bed := range deathbeds {
-		if err := d.refuse(c, bed, math.MaxInt, false); err != nil {
-			return err
-		}
-	}
-	if err := awaitCount(c, graveQueue, len(born)); err != nil {
+	if err := d.rejectSurvivors(c, len(born)); err != nil {
 		return err
 	}
 	if err := d.auditGraves(c, born); err != nil {
@@ -142,15 +144,20 @@ func (d *deaths) audit(c *client) error {
 	return err
 }
 
-// awaitCount polls until the life runs out of patience.
-func awaitCount(c *client, queue string, want int) error {
+// rejectSurvivors polls for those that are backing off or on their way, until the
+// life runs out of patience.
+func (d *deaths) rejectSurvivors(c *client, born int) (err error) {
 	poll := time.NewTicker(time.Millisecond)
 	defer poll.Stop()
-	for most := 0; ; <-poll.C {
-		count, err := c.count(queue)
-		if most = max(most, count); err != nil {
-			return fmt.Errorf("%s has %d of %d messages: %w", queue, most, want, err)
-		} else if count >= want {
+	for dead := 0; ; <-poll.C {
+		for _, bed := range deathbeds {
+			err = cmp.Or(err, d.refuse(c, bed, math.MaxInt, false))
+		}
+		count, countErr := c.count(graveQueue)
+		if err = cmp.Or(err, countErr); err != nil {
+			return fmt.Errorf("%s has %d of %d messages: %w", graveQueue, dead, born, err)
+		}
+		if dead = count; dead >= born {
 			return nil
 		}
 	}

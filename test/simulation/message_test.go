@@ -87,8 +87,11 @@ func (id messageID) publishing(to route) amqp.Publishing {
 	if id.persistent() {
 		message.DeliveryMode = amqp.Persistent
 	}
-	if to.key == delayedKey {
-		message.Headers["x-delay"] = 1 + id.draw(8, 10)
+	switch milliseconds := 1 + id.draw(8, 10); to.key {
+	case delayedKey:
+		message.Headers["x-delay"] = milliseconds
+	case perishableKey:
+		message.Expiration = strconv.Itoa(milliseconds)
 	}
 	return message
 }

@@ -77,9 +77,17 @@ func (t *traffic) audit(c *client) error {
 	return nil
 }
 
+// burstSize is now and then enough for a chunk of several blocks.
+func burstSize(random *rand.Rand) int {
+	if oneIn(random, 80) {
+		return 150
+	}
+	return 1 + random.IntN(6)
+}
+
 func (t *traffic) clients() (steps []step) {
 	for _, publisher := range t.publishers {
-		steps = append(steps, func(c *client) error { return publisher.send(c, 1+c.random.IntN(6), always(toTraffic)) })
+		steps = append(steps, func(c *client) error { return publisher.send(c, burstSize(c.random), always(toTraffic)) })
 	}
 	for _, b := range t.backlogs {
 		steps = append(steps, newWorker(b).step)
