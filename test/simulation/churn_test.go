@@ -78,9 +78,9 @@ func (ch *churn) step(c *client) error {
 			_, err := c.QueuePurge(name, false)
 			return err
 		})
-	case choice < 9:
+	case choice < 7:
 		return ch.changeTopology(c)
-	case choice < 14:
+	case choice < 11:
 		return ch.publishAll(c, ch.compose(c.random, 1+c.random.IntN(8), 0))
 	}
 	return c.forked(ch.transact)
