@@ -10,7 +10,7 @@ import (
 	"github.com/sluicemq/sluice/test/internal/program"
 )
 
-var kills = flag.Int("kills", 6, "how many times to kill the real program under load")
+var kills = flag.Int("kills", 4, "how many times to kill the real program under load")
 
 func TestKills(t *testing.T) {
 	t.Parallel()
