@@ -100,7 +100,7 @@ func (e *Examination) examineFiles() error {
 		return fmt.Errorf("nothing in it can be read: %w", err)
 	}
 	if e.tailLost = found.tailLost; e.tailLost {
-		e.Report(fmt.Errorf("whatever came after commit %d is lost: any queue or stream may lack its newest messages, "+
+		e.Report(fmt.Errorf("any commits after %d are lost: each queue or stream may lack its newest messages, "+
 			"and the newest acknowledgements and declarations may be undone", found.reached))
 	}
 	sizes := map[string]int64{}

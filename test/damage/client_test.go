@@ -68,7 +68,7 @@ func bodyOf(number int) []byte {
 	body := make([]byte, 20+number*37%900)
 	_, _ = io.ReadFull(random, body)
 	if number%41 == 0 {
-		return append(body, make([]byte, 300<<10)...)
+		return append(body, make([]byte, 65<<10)...)
 	}
 	return body
 }

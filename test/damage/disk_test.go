@@ -58,9 +58,11 @@ func (all files) wantUnchangedOn(t *testing.T, disk vfs.FS, by string) {
 	}
 }
 
+const manifests = "db/MANIFEST-*[0-9]"
+
 // kinds are the kinds of file, each with a pattern for their paths.
 var kinds = []struct{ name, pattern string }{
-	{"WAL", "db/*.log"}, {"table", "db/*.sst"}, {"blob", "db/*.blob"}, {"manifest", "db/MANIFEST-*[0-9]"},
+	{"WAL", "db/*.log"}, {"table", "db/*.sst"}, {"blob", "db/*.blob"}, {"manifest", manifests},
 	{"marker", "db/marker.*"}, {"OPTIONS", "db/OPTIONS-*"}, {"FORMAT", "FORMAT"}, {"SYNCED", "SYNCED"},
 }
 
@@ -95,6 +97,9 @@ func (i injury) String() string {
 // empty, so it can only go missing.
 func (all files) randomInjury(random *rand.Rand, pattern string) injury {
 	names := all.matching(pattern)
+	if pattern == manifests {
+		names = names[len(names)-1:] // the one before it is no longer used
+	}
 	i := injury{file: names[random.IntN(len(names))], how: remove}
 	size := len(all[i.file])
 	if size == 0 || random.IntN(10) == 0 {

@@ -10,6 +10,9 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
+
+	"github.com/sluicemq/sluice/broker"
+	"github.com/sluicemq/sluice/config"
 )
 
 // The store's own tests fail every change in turn. These show what a program sees.
@@ -18,12 +21,14 @@ func TestFailedDiskReachesTheEmbeddingProgram(t *testing.T) {
 		t.Run(pattern, func(t *testing.T) {
 			var failing atomic.Bool
 			disk := vfs.NewCrashableMem()
-			b, err := start(errorfs.Wrap(disk, errorfs.InjectorFunc(func(op errorfs.Op) error {
+			cfg := config.Ephemeral()
+			cfg.DataDir, cfg.MemoryLimit = dataDir, 64*config.MiB // for small memtables, which flush soon
+			b, err := broker.Start(cfg, broker.WithFS(errorfs.Wrap(disk, errorfs.InjectorFunc(func(op errorfs.Op) error {
 				if matches, _ := path.Match(pattern, path.Base(op.Path)); matches && failing.Load() && op.Kind.ReadOrWrite() == errorfs.OpIsWrite {
 					return errorfs.ErrInjected
 				}
 				return nil
-			})), dataDir)
+			}))))
 			must(t, err)
 			c := connect(t, b)
 			defer c.close()

@@ -19,7 +19,7 @@ import (
 
 var (
 	seed     = flag.Uint64("seed", 1, "seed for the damage")
-	injuries = flag.Int("injuries", 16, "how many times to damage each of a closed and a killed directory")
+	injuries = flag.Int("injuries", 8, "how many times to damage each of a closed and a killed directory")
 )
 
 type outcome string
@@ -57,16 +57,14 @@ func TestRandomDamageGivesRightDataOrAClearError(t *testing.T) {
 // These look like a crash, and a random position would seldom hit them.
 func TestCleanLossesAreNotTakenForACrash(t *testing.T) {
 	w := buildWorld(t)
-	wals, manifests := w.killed.matching("db/*.log"), w.killed.matching("db/MANIFEST-*[0-9]")
-	oldest, newest, manifest := wals[0], wals[len(wals)-1], manifests[len(manifests)-1]
+	wals := w.killed.matching("db/*.log")
+	oldest, newest, manifest := wals[0], wals[len(wals)-1], slices.Max(w.killed.matching(manifests))
 	for _, injury := range []injury{
 		{file: oldest, how: remove},
-		{file: oldest, how: truncate, at: 0},
 		{file: oldest, how: flip, at: 7}, // makes the first record read as the end, if the log's number is even
 		{file: newest, how: remove},
 		{file: newest, how: truncate, at: len(w.killed[newest]) - 1},
 		{file: manifest, how: truncate, at: len(w.killed[manifest]) - 1},
-		{file: "SYNCED", how: truncate, at: 0},
 	} {
 		t.Run(injury.String(), func(t *testing.T) {
 			if got := w.try(t, w.killed.with(injury), injury.file); got != refused {

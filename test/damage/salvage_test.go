@@ -30,7 +30,7 @@ func (w *world) checkSalvage(t *testing.T, disk vfs.FS, findings string) {
 		}
 	}
 
-	tailLost := strings.Contains(findings, "whatever came after commit")
+	tailLost := strings.Contains(findings, "any commits after")
 	for _, r := range w.readings {
 		got, err := r.read(t, b)
 		if refusal, _ := errors.AsType[*amqp.Error](err); refusal != nil && refusal.Code == amqp.NotFound &&
@@ -55,6 +55,11 @@ func (w *world) checkSalvage(t *testing.T, disk vfs.FS, findings string) {
 			!strings.Contains(findings, "may lack messages") && len(numbers) != len(r.want)-lost {
 			t.Fatalf("the salvaged %s has %d of %d messages, and %d are listed as lost", r.queue, len(numbers), len(r.want), lost)
 		}
+	}
+	for _, match := range regexp.MustCompile(`puts its messages in stream "(.*)"`).FindAllStringSubmatch(findings, -1) {
+		must(t, c.confirmed("", match[1], numbered(lastNumber)))
+		_, err := (&reading{queue: match[1], arguments: fromFirst}).read(t, b)
+		must(t, err)
 	}
 	if alarm := health(t, b); alarm != "" {
 		t.Fatalf("the salvage is not healthy: %s", alarm)

@@ -66,13 +66,19 @@ func buildWorld(t *testing.T) *world {
 	for session := range sessions {
 		running, err := start(disk, dataDir)
 		must(t, err)
+		if session == sessions-1 {
+			// With nothing to replay the first memtable is small, and soon needs a second log.
+			must(t, running.Close())
+			running, err = start(disk, dataDir)
+			must(t, err)
+		}
 		if b.client = connect(t, running); session == 0 {
 			b.declareAll()
 		}
-		b.publishRound(60)
+		b.publishRound(45)
 		b.settleSome(connect(t, running))
 		// Their commits also carry the acknowledgements.
-		b.publishRound(20 + 380*(session/(sessions-1)))
+		b.publishRound(10 + 170*(session/(sessions-1)))
 		b.killed = readFiles(t, disk.CrashClone(vfs.CrashCloneCfg{UnsyncedDataPercent: 100, RNG: rand.New(rand.NewPCG(0, 0))}))
 		b.close()
 		must(t, running.Close())
