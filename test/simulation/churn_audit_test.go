@@ -41,7 +41,8 @@ func (ch *churn) audit(c *client) error {
 }
 
 // adopt goes on from the later of two models that fit. They can differ in a binding
-// that no probe shows, as it leads nowhere new, so that operation is sent again.
+// that no probe shows, as it leads nowhere new, so it is made, which unlike
+// removing it can auto-delete nothing.
 func (ch *churn) adopt(c *client, earlier, later *model) (err error) {
 	for _, q := range later.queues {
 		q.noteDelivered(len(q.held))
@@ -50,7 +51,7 @@ func (ch *churn) adopt(c *client, earlier, later *model) (err error) {
 	for _, m := range []*model{earlier, later} {
 		for b := range m.bindings {
 			if earlier.bindings[b] != later.bindings[b] {
-				err = errors.Join(err, b.set(c, later.bindings[b]))
+				later.bindings[b], err = true, errors.Join(err, b.set(c, true))
 			}
 		}
 	}
@@ -85,9 +86,9 @@ func (ch *churn) look(c *client) (seen sighting, err error) {
 func existing(c *client, names []string, declare func(*client, string) error) (found []string, err error) {
 	for _, name := range names {
 		err := c.forked(func(c *client) error { return declare(c, name) })
-		if refusal, refused := errors.AsType[*amqp.Error](err); err == nil {
+		if err == nil {
 			found = append(found, name)
-		} else if !refused || refusal.Code != amqp.NotFound {
+		} else if !refusedWith(err, amqp.NotFound) {
 			return nil, err
 		}
 	}
@@ -116,7 +117,7 @@ func (ch *churn) probe(c *client, seen sighting) error {
 	}
 	for _, name := range seen.queues {
 		if ch.kindOf(name).stream {
-			probes = append(probes, ch.newMessage(route{key: name}, 0))
+			probes = append(probes, ch.newMessage(route{key: name}, slight))
 		}
 	}
 	for _, m := range ch.possible {
@@ -130,11 +131,12 @@ func (ch *churn) probe(c *client, seen sighting) error {
 
 func (s sighting) read(c *client, name string, kind queueKind) (err error) {
 	// The broker refuses this unless it has kept the arguments.
-	if err := c.declare(name, kind.arguments()); err != nil {
+	if err := kind.declare(c, name); err != nil {
 		return err
 	}
 	switch {
-	case kind.source != "": // its count may include what retention has taken
+	// A group's count may include what retention has taken, and a consumer would auto-delete.
+	case kind.source != "" || kind.autoDelete:
 		return c.forked(func(c *client) (err error) {
 			s.held[name], err = c.take(name, math.MaxInt)
 			return err

@@ -54,7 +54,7 @@ func (ch *churn) declare(c *client) (err error) {
 	}
 	// The first audit expects what a restart would leave.
 	for _, name := range churnExchanges {
-		if durable, exists := ch.now().exchanges[name]; exists && !durable && err == nil {
+		if ch.now().exchanges[name].transient && err == nil {
 			err = ch.toggleExchange(c, name)
 		}
 	}
@@ -110,37 +110,52 @@ func (ch *churn) toggleExchange(c *client, name string) error {
 	if _, exists := ch.now().exchanges[name]; exists {
 		return ch.perform(func(m *model) { m.deleteExchange(name) }, func() error { return c.ExchangeDelete(name, false, false) })
 	}
-	durable := !oneIn(c.random, 4)
-	return ch.perform(func(m *model) { m.exchanges[name] = durable }, func() error {
-		return c.ExchangeDeclare(name, "direct", durable, false, false, false, nil)
-	})
+	kind := exchangeKind{transient: oneIn(c.random, 4), autoDelete: oneIn(c.random, 3)}
+	if oneIn(c.random, 2) {
+		kind.alternate = pick(c.random, churnExchanges...)
+	}
+	return ch.perform(func(m *model) { m.exchanges[name] = kind }, func() error { return kind.declare(c, name) })
 }
 
 func (ch *churn) toggleQueue(c *client, name string) error {
-	if ch.now().queues[name] != nil {
+	if q := ch.now().queues[name]; q != nil {
 		return ch.perform(func(m *model) { m.deleteQueue(name) }, func() error {
+			if q.autoDelete {
+				return abandon(c, name)
+			}
 			_, err := c.QueueDelete(name, false, false, false)
 			return err
 		})
 	}
-	kinds := []queueKind{{}, {transient: true}, {quorum: true}, {maxPriority: 3}, {stream: true}, {stream: true, maxLength: 15}}
+	kinds := []queueKind{
+		{}, {transient: true}, {quorum: true}, {maxPriority: 3}, {autoDelete: true}, {expires: true},
+		{stream: true}, {stream: true, maxLength: 15}, {stream: true, maxBytes: 2000},
+	}
 	for _, source := range churnQueues {
 		if q := ch.now().queues[source]; q != nil && q.stream {
 			kinds = append(kinds, queueKind{source: source})
 		}
 	}
 	kind := pick(c.random, kinds...)
-	return ch.perform(func(m *model) { m.declareQueue(name, kind) }, func() error {
-		_, err := c.QueueDeclare(name, !kind.transient, false, false, false, kind.arguments())
+	return ch.perform(func(m *model) { m.declareQueue(name, kind) }, func() error { return kind.declare(c, name) })
+}
+
+// abandon has a queue's only consumer leave. The commit puts what follows from that on disk.
+func abandon(c *client, queue string) error {
+	if err := c.forked(func(c *client) error {
+		_, err := c.subscribe(queue, "", 1, nil)
 		return err
-	})
+	}); err != nil {
+		return err
+	}
+	return c.awaitCommit()
 }
 
 func (ch *churn) toggleBinding(c *client, b binding) error {
 	bound := ch.now().bindings[b]
 	return ch.perform(func(m *model) {
 		if m.bindings[b] = true; bound {
-			delete(m.bindings, b)
+			m.unbind(func(other binding) bool { return other == b })
 		}
 	}, func() error { return b.set(c, !bound) })
 }

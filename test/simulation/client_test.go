@@ -90,6 +90,11 @@ func (c *client) publishAll(messages []outgoing) (confirmed int, err error) {
 	return len(pending), err
 }
 
+func refusedWith(err error, code int) bool {
+	refusal, refused := errors.AsType[*amqp.Error](err)
+	return refused && refusal.Code == code
+}
+
 const barrierStream = "barrier"
 
 // awaitCommit gets a confirm, which covers all that the channel has done before.

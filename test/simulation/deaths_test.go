@@ -33,6 +33,8 @@ const (
 	delayedKey                    = "delayed"
 	perishableKey                 = "perishable" // its messages have the expiration property
 	deliveryLimit                 = 2
+	// detourExchange leads to the grave, when it is there and is bound.
+	detourExchange = "detour"
 )
 
 // deathbed is a queue, bound by its name, or a group with its name as a filter.
@@ -42,7 +44,11 @@ type deathbed struct {
 	arguments amqp.Table
 }
 
+// stranding must keep its letters for as long as they have no route.
+var stranding = deathbed{"stranding", "", amqp.Table{"x-dead-letter-exchange": detourExchange, "x-dead-letter-strategy": "at-least-once"}}
+
 var deathbeds = []deathbed{
+	stranding,
 	{"rejecting", "", nil},
 	{"expiring", "expired", amqp.Table{"x-message-ttl": 3}},
 	{perishableKey, "expired", nil},
@@ -98,6 +104,12 @@ func (d *deaths) step(c *client) error {
 	}
 	d.stored = maps.Clone(d.shown)
 	bed := deathbeds[c.random.IntN(len(deathbeds))]
+	if oneIn(c.random, 3) {
+		bed = stranding
+		if err := changeDetour(c); err != nil {
+			return err
+		}
+	}
 	if oneIn(c.random, 4) {
 		return c.forked(func(c *client) error { return errors.Join(c.Tx(), d.refuse(c, bed, 3, false), c.TxCommit()) })
 	}
@@ -107,6 +119,20 @@ func (d *deaths) step(c *client) error {
 		}
 	}
 	return nil
+}
+
+func changeDetour(c *client) error {
+	switch c.random.IntN(3) {
+	case 0:
+		return c.ExchangeDelete(detourExchange, false, false)
+	case 1:
+		return c.ExchangeUnbind(graveExchange, "", detourExchange, false, nil)
+	}
+	return openDetour(c)
+}
+
+func openDetour(c *client) error {
+	return errors.Join(c.declareExchange(detourExchange, "fanout", nil), c.ExchangeBind(graveExchange, "", detourExchange, false, nil))
 }
 
 func (d *deaths) refuse(c *client, bed deathbed, limit int, requeue bool) error {
@@ -131,6 +157,9 @@ func (d *deaths) audit(c *client) error {
 	}
 	born := idsOf(births)
 	if err := d.outbox.reconcile(d.births.stream, born); err != nil {
+		return err
+	}
+	if err := openDetour(c); err != nil {
 		return err
 	}
 	if err := d.rejectSurvivors(c, len(born)); err != nil {

@@ -32,14 +32,18 @@ type host struct {
 	startTime        time.Duration // of the last whole start
 }
 
-func (h *host) start() (*program.Process, error) {
-	return program.Start(h.t.Context(), h.program, h.dataDir, "--transient-memory", fmt.Sprint(transientMemory))
+func (h *host) start(w *world) (*program.Process, error) {
+	flags := []string{"--transient-memory", fmt.Sprint(transientMemory)}
+	if w.cramped {
+		flags = append(flags, "--memory-limit", crampedMemory.String())
+	}
+	return program.Start(h.t.Context(), h.program, h.dataDir, flags...)
 }
 
 // crash sometimes kills a broker during recovery first, which is not counted.
 func (h *host) crash(w *world, when phase) (string, error) {
 	for oneIn(w.random, 3) {
-		process, err := h.start()
+		process, err := h.start(w)
 		if err != nil {
 			return "", err
 		}
@@ -49,7 +53,7 @@ func (h *host) crash(w *world, when phase) (string, error) {
 		}
 	}
 	began := time.Now()
-	process, err := h.start()
+	process, err := h.start(w)
 	if err != nil {
 		return "", err
 	}

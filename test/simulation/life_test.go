@@ -24,6 +24,7 @@ var errBroken = errors.New("broken promise")
 type life struct {
 	url, httpAddress string
 	began            time.Time
+	frameBytes       int        // 0 leaves it to the broker
 	random           *rand.Rand // the world's goroutine only
 
 	steps   atomic.Int64  // that the clients have finished
@@ -54,7 +55,7 @@ func (l line) Write(data []byte) (int, error) {
 }
 
 func (l *life) connect() (*client, error) {
-	conn, err := amqp.DialConfig(l.url, amqp.Config{Dial: func(network, address string) (net.Conn, error) {
+	conn, err := amqp.DialConfig(l.url, amqp.Config{FrameSize: l.frameBytes, Dial: func(network, address string) (net.Conn, error) {
 		socket, err := net.DialTimeout(network, address, patience)
 		if err != nil {
 			return nil, err

@@ -18,6 +18,7 @@ const (
 	alwaysPersistent messageID = 1 << 63
 	alwaysTransient  messageID = 1 << 62
 	bulky            messageID = 1 << 61
+	slight           messageID = 1 << 60 // fits within any limit
 
 	orderKeys = 16
 	// A body over this size is stored apart, and shared by its destinations.
@@ -61,6 +62,8 @@ func (id messageID) body() []byte {
 	switch class := id.draw(4, 1000); {
 	case id&bulky != 0:
 		size = id.draw(5, 3*largestInlineBytes)
+	case id&slight != 0:
+		size = id.draw(5, 100)
 	case class < 2:
 		size = largestInlineBytes + id.draw(5, largestBodyBytes-largestInlineBytes)
 	case class < 10:
@@ -72,6 +75,13 @@ func (id messageID) body() []byte {
 	}
 	start := id.draw(6, len(bodies)-size)
 	return bodies[start : start+size]
+}
+
+func bodyBytes(ids []messageID) (sum int) {
+	for _, id := range ids {
+		sum += len(id.body())
+	}
+	return sum
 }
 
 // route is where a message is published.

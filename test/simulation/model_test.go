@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 )
@@ -11,8 +12,10 @@ import (
 // queueKind is how a queue was declared.
 type queueKind struct {
 	transient, quorum, stream bool
+	autoDelete                bool
+	expires                   bool // but not within a run
 	maxPriority               uint8
-	maxLength                 int    // of a stream; 0 is no limit
+	maxLength, maxBytes       int    // of a stream; 0 is no limit
 	source                    string // of a group
 }
 
@@ -24,12 +27,35 @@ func (k queueKind) arguments() amqp.Table {
 		return amqp.Table{"x-max-priority": int(k.maxPriority)}
 	case k.maxLength > 0:
 		return streamWith(amqp.Table{"x-max-length": k.maxLength})
+	case k.maxBytes > 0:
+		return streamWith(amqp.Table{"x-max-length-bytes": k.maxBytes})
+	case k.expires:
+		return amqp.Table{"x-expires": time.Hour.Milliseconds()}
 	case k.stream:
 		return streamWith(nil)
 	case k.source != "":
 		return amqp.Table{"x-source-stream": k.source}
 	}
 	return nil
+}
+
+func (k queueKind) declare(c *client, name string) error {
+	_, err := c.QueueDeclare(name, !k.transient, k.autoDelete, false, false, k.arguments())
+	return err
+}
+
+// exchangeKind is how an exchange was declared.
+type exchangeKind struct {
+	transient, autoDelete bool
+	alternate             string // which need not exist
+}
+
+func (k exchangeKind) declare(c *client, name string) error {
+	arguments := amqp.Table{}
+	if k.alternate != "" {
+		arguments["alternate-exchange"] = k.alternate
+	}
+	return c.ExchangeDeclare(name, "direct", !k.transient, k.autoDelete, false, false, arguments)
 }
 
 type entry struct {
@@ -57,13 +83,13 @@ type binding struct {
 
 // model is a plain broker with direct exchanges, one client and no disk.
 type model struct {
-	exchanges map[string]bool // true if durable
+	exchanges map[string]exchangeKind
 	queues    map[string]*queueModel
 	bindings  map[binding]bool
 }
 
 func newModel() *model {
-	return &model{map[string]bool{}, map[string]*queueModel{}, map[binding]bool{}}
+	return &model{map[string]exchangeKind{}, map[string]*queueModel{}, map[binding]bool{}}
 }
 
 func (m *model) clone() *model {
@@ -90,7 +116,7 @@ func (m *model) groupsOf(stream string) map[string]*queueModel {
 
 func (m *model) deleteQueue(name string) {
 	delete(m.queues, name)
-	maps.DeleteFunc(m.bindings, func(b binding, _ bool) bool { return b.to == name })
+	m.unbind(func(b binding) bool { return b.to == name })
 	for group := range m.groupsOf(name) {
 		delete(m.queues, group)
 	}
@@ -98,7 +124,24 @@ func (m *model) deleteQueue(name string) {
 
 func (m *model) deleteExchange(name string) {
 	delete(m.exchanges, name)
-	maps.DeleteFunc(m.bindings, func(b binding, _ bool) bool { return b.to == name || b.from.exchange == name })
+	m.unbind(func(b binding) bool { return b.to == name || b.from.exchange == name })
+}
+
+// unbind also deletes each auto-delete exchange that loses its last binding.
+func (m *model) unbind(gone func(binding) bool) {
+	for b := range m.bindings {
+		if !gone(b) {
+			continue
+		}
+		delete(m.bindings, b)
+		used := false
+		for other := range m.bindings {
+			used = used || other.from.exchange == b.from.exchange
+		}
+		if !used && m.exchanges[b.from.exchange].autoDelete {
+			m.deleteExchange(b.from.exchange)
+		}
+	}
 }
 
 func (m *model) purge(name string) { m.keepNewest(name, 0) }
@@ -137,8 +180,8 @@ func (m *model) publish(message outgoing) {
 	}
 	reached := map[string]bool{message.to.exchange: true}
 	for pending := []string{message.to.exchange}; len(pending) > 0; pending = pending[1:] {
-		for b := range m.bindings {
-			if b.from != (route{pending[0], message.to.key}) || reached[b.to] {
+		for _, b := range m.matches(route{pending[0], message.to.key}) {
+			if reached[b.to] {
 				continue
 			}
 			if reached[b.to] = true; b.toExchange {
@@ -148,6 +191,19 @@ func (m *model) publish(message outgoing) {
 			}
 		}
 	}
+}
+
+// matches treats the alternate exchange as a binding of last resort.
+func (m *model) matches(from route) (found []binding) {
+	for b := range m.bindings {
+		if b.from == from {
+			found = append(found, b)
+		}
+	}
+	if alternate := m.exchanges[from.exchange].alternate; found == nil && alternate != "" {
+		return []binding{{from, alternate, true}}
+	}
+	return found
 }
 
 func (m *model) enqueue(name string, id messageID) {
@@ -171,12 +227,18 @@ func (m *model) enqueue(name string, id messageID) {
 	if q.maxLength > 0 {
 		m.keepNewest(name, q.maxLength)
 	}
+	for q.maxBytes > 0 && bodyBytes(idsOfEntries(q.held)) > q.maxBytes {
+		m.keepNewest(name, len(q.held)-1)
+	}
 }
 
-// restart drops all that is not durable.
+// restart drops all that is not durable. That auto-deletes nothing.
 func (m *model) restart() {
-	for name, durable := range m.exchanges {
-		if !durable {
+	maps.DeleteFunc(m.bindings, func(b binding, _ bool) bool {
+		return m.exchanges[b.from.exchange].transient || m.exchanges[b.to].transient || (!b.toExchange && m.queues[b.to].transient)
+	})
+	for name, kind := range m.exchanges {
+		if kind.transient {
 			m.deleteExchange(name)
 		}
 	}
@@ -189,13 +251,17 @@ func (m *model) restart() {
 	}
 }
 
-// matchEntries compares deliveries with the entries that they should be.
-func matchEntries(queue string, got []received, want []entry) error {
-	ids := make([]messageID, len(want))
-	for i, e := range want {
+func idsOfEntries(all []entry) []messageID {
+	ids := make([]messageID, len(all))
+	for i, e := range all {
 		ids[i] = e.id
 	}
-	if err := sameIDs(queue, idsOf(got), ids); err != nil {
+	return ids
+}
+
+// matchEntries compares deliveries with the entries that they should be.
+func matchEntries(queue string, got []received, want []entry) error {
+	if err := sameIDs(queue, idsOf(got), idsOfEntries(want)); err != nil {
 		return err
 	}
 	for i, e := range want {

@@ -54,7 +54,7 @@ func (m *simulated) crash(w *world, when phase) (string, error) {
 	} else {
 		d.cutWhen(length.count)
 	}
-	b, err := boot(d)
+	b, err := boot(d, w.memoryLimit())
 	if err != nil {
 		return "", err
 	}
@@ -79,9 +79,9 @@ type embedded struct {
 	complaints *observer.ObservedLogs
 }
 
-func boot(d *disk) (embedded, error) {
+func boot(d *disk, memoryLimit config.ByteSize) (embedded, error) {
 	settings := config.Ephemeral()
-	settings.TransientMemory = transientMemory
+	settings.TransientMemory, settings.MemoryLimit = transientMemory, memoryLimit
 	core, complaints := observer.New(zap.ErrorLevel)
 	b, err := broker.Start(settings, broker.WithFS(d), broker.WithLogger(zap.New(core)))
 	if err != nil {

@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/sluicemq/sluice/config"
 )
 
 // A start rearranges files in steps that random cuts seldom hit, and what goes
@@ -35,7 +37,7 @@ func TestPowerCutsAtEachStepOfAStart(t *testing.T) {
 }
 
 func startAndClose(d *disk) error {
-	b, err := boot(d)
+	b, err := boot(d, config.Auto)
 	if err != nil {
 		return err
 	}

@@ -32,12 +32,17 @@ type world struct {
 	workloads []workload
 	flood     *flood
 	declared  bool
+	cramped   bool // in the coming life
 }
 
 func newWorld(seed uint64) *world {
 	random := rand.New(rand.NewPCG(seed, 0))
 	w := &world{random: random, flood: newFlood(random)}
-	w.workloads = []workload{newTraffic(random), newChurn(random), newDeaths(random), newResends(random), newDebuts(random), newSpills(random), w.flood}
+	w.workloads = []workload{
+		newLapses(random), // first, or a queue that is back would expire unseen
+		newTraffic(random), newChurn(random), newDeaths(random), newResends(random), newDebuts(random),
+		newRefusals(random), newAgeing(random), newShards(random), newSpills(random), w.flood,
+	}
 	return w
 }
 
@@ -48,6 +53,9 @@ type crasher func(l *life, load func())
 // live audits a broker that has just started, and has it crash under load.
 func (w *world) live(url, httpAddress string, crash crasher) error {
 	l := newLife(url, httpAddress, w.random)
+	if w.cramped {
+		l.frameBytes = crampedFrameBytes
+	}
 	watchdog := time.AfterFunc(patience, func() {
 		l.fail(errors.New("the broker has stalled"))
 		l.hangUp()
@@ -92,6 +100,11 @@ func (w *world) audit(l *life) error {
 	for _, work := range w.workloads {
 		if err := work.audit(c); err != nil {
 			return fmt.Errorf("audit: %w", err)
+		}
+	}
+	if w.cramped {
+		if err := hoard(c); err != nil {
+			return err
 		}
 	}
 	return checkHealth(l.httpAddress)
@@ -166,7 +179,7 @@ func (c campaign) runWorld(w *world, crashes int) error {
 	m, last := c.newMachine(), "none"
 	// One more life audits the last crash.
 	for done, when := range append(schedule(w.random, crashes, c.percent), working) {
-		w.flood.on = when == flooded
+		w.flood.on, w.cramped = when == flooded, oneIn(w.random, 6)
 		moment, err := m.crash(w, when)
 		if err != nil {
 			return fmt.Errorf("after %d %s (the last: %s): %w", done, c.flag, last, err)
