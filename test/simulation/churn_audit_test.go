@@ -37,6 +37,12 @@ func (ch *churn) audit(c *client) error {
 	if len(fitting) == 0 {
 		return fmt.Errorf("the broker is in no state that it could have crashed in:\n%w", mismatches)
 	}
+	// The broker refuses these unless it has kept the flags and the arguments.
+	for name, kind := range fitting[0].exchanges {
+		if err := kind.declare(c, name); err != nil {
+			return err
+		}
+	}
 	return ch.adopt(c, fitting[0], fitting[len(fitting)-1])
 }
 

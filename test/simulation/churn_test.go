@@ -95,7 +95,7 @@ func (ch *churn) changeTopology(c *client) error {
 	switch other := pick(random, churnExchanges...); {
 	case !exchangeExists || oneIn(random, 20):
 		return ch.toggleExchange(c, exchange)
-	case m.queues[queue] == nil || oneIn(random, 8):
+	case m.queues[queue] == nil || oneIn(random, 8) || (m.queues[queue].autoDelete && oneIn(random, 2)):
 		return ch.toggleQueue(c, queue)
 	case m.queues[queue].source != "": // a group cannot be bound
 		if _, exists := m.exchanges[other]; !exists {
