@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"time"
@@ -84,6 +85,5 @@ func (l *lapses) step(c *client) error {
 	}
 	// Another round would leave that in doubt.
 	l.gone = true
-	<-c.NotifyClose(make(chan *amqp.Error, 1))
-	return amqp.ErrClosed
+	return cmp.Or(<-c.NotifyClose(make(chan *amqp.Error, 1)), amqp.ErrClosed)
 }
