@@ -92,7 +92,7 @@ func (b *Broker) start(cfg config.Config) (err error) {
 		return err
 	}
 	b.stops = append(b.stops, b.store.Close)
-	if b.vhost, err = vhost.Open(defaultVHost, b.store, b.logger); err != nil {
+	if b.vhost, err = vhost.Open(defaultVHost, b.store, b.memory.topology, b.logger); err != nil {
 		return err
 	}
 	b.stops = append(b.stops, func() error {

@@ -23,7 +23,7 @@ const (
 type memoryPlan struct {
 	limit                      config.ByteSize
 	transient, caches, clients int64
-	heap                       int64
+	topology, heap             int64
 }
 
 func planMemory(cfg config.Config) memoryPlan {
@@ -33,6 +33,7 @@ func planMemory(cfg config.Config) memoryPlan {
 	}
 	limit := int64(plan.limit)
 	plan.transient, plan.caches, plan.clients = min(int64(cfg.TransientMemory), limit/4), limit/4, limit/3
+	plan.topology = limit / 6
 	// Go's limit is soft, so it aims a tenth lower.
 	plan.heap = max(limit-codeBytes-min(limit/10, maxPebbleBytes)-limit/10, limit/3)
 	return plan

@@ -42,6 +42,9 @@ func (v *VHost) Bind(owner *Owner, spec BindingSpec) error {
 			return wire.Errorf(wire.PreconditionFailed, "%s is a consumer group, and cannot be bound: bind its stream '%s'",
 				v.describe(kindQueue, q.name), q.source.name)
 		}
+		if err := v.footprint.checkRoom("a binding"); err != nil {
+			return err
+		}
 		b.number = v.nextNumber()
 		if err := v.addBinding(b); err != nil {
 			return err
@@ -97,6 +100,7 @@ func (v *VHost) addBinding(b *binding) error {
 		return wire.Errorf(wire.PreconditionFailed, "%v, in a binding of %s", err, v.describe(kindExchange, b.source.name))
 	}
 	b.source.bindings[b.identity()] = b
+	v.footprint.bytes += b.footprint()
 	if b.Destination.inbound == nil {
 		b.Destination.inbound = map[*binding]struct{}{}
 	}
@@ -111,6 +115,7 @@ func (v *VHost) removeBinding(b *binding) {
 	source.router.Unbind(&b.Binding)
 	delete(source.bindings, b.identity())
 	delete(b.Destination.inbound, b)
+	v.footprint.bytes -= b.footprint()
 	v.generation.Add(1)
 	if b.durable() {
 		v.stage(bindingDefinition, bindingName(b.number), nil)

@@ -29,6 +29,7 @@ type Consumer struct {
 	// AckTimeout is how long a delivery may stay unacknowledged; 0 is no limit.
 	AckTimeout time.Duration
 	node       *queueNode
+	bytes      int64 // its part of the footprint
 }
 
 // QueueName returns the name of the consumer's queue.
@@ -46,7 +47,7 @@ func (v *VHost) Consume(owner *Owner, spec ConsumerSpec, sink queue.Sink) (*Cons
 	if err != nil {
 		return nil, err
 	}
-	c := &Consumer{node: q}
+	c := &Consumer{node: q, bytes: q.consumerFootprint(spec.Arguments)}
 	if q.stream != nil {
 		// RabbitMQ accepts the flag on a stream, and does not enforce it.
 		spec.Exclusive = false
@@ -57,7 +58,7 @@ func (v *VHost) Consume(owner *Owner, spec ConsumerSpec, sink queue.Sink) (*Cons
 	if err != nil {
 		return nil, v.explainClosed(q, err)
 	}
-	if err := v.countConsumer(q, spec.Exclusive); err != nil {
+	if err := v.countConsumer(c, spec.Exclusive); err != nil {
 		q.holder.Unsubscribe(c.Consumer)
 		return nil, err
 	}
@@ -115,12 +116,18 @@ func (v *VHost) explainClosed(q *queueNode, err error) error {
 	return err
 }
 
-func (v *VHost) countConsumer(q *queueNode, exclusive bool) error {
+func (v *VHost) countConsumer(c *Consumer, exclusive bool) error {
+	q := c.node
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	if q.exclusiveConsumer || (exclusive && q.consumers > 0) {
 		return wire.Errorf(wire.AccessRefused, "%s in exclusive use", v.describe(kindQueue, q.name))
 	}
+	// A queue's first consumer is never refused, so that it can be drained.
+	if err := v.footprint.checkRoom("a consumer"); err != nil && q.consumers > 0 {
+		return err
+	}
+	v.countConsumerBytes(q, c.bytes)
 	q.consumers++
 	q.exclusiveConsumer = exclusive
 	return nil
@@ -135,6 +142,7 @@ func (v *VHost) Cancel(c *Consumer) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	q.noteUse()
+	v.countConsumerBytes(q, -c.bytes)
 	q.consumers--
 	q.exclusiveConsumer = false
 	if q.spec.AutoDelete && q.consumers == 0 && v.queues[q.name] == q && !v.closing.Load() {

@@ -59,6 +59,9 @@ func (v *VHost) DeclareExchange(spec ExchangeSpec) error {
 		if err := checkNewName(kindExchange, spec.Name); err != nil {
 			return err
 		}
+		if err := v.footprint.checkRoom("an exchange"); err != nil {
+			return err
+		}
 		if err := v.addExchange(spec); err != nil {
 			return err
 		}
@@ -105,6 +108,7 @@ func (v *VHost) addExchange(spec ExchangeSpec) error {
 	x.alternate, x.hasAlternate = alternateOf(spec.Arguments)
 	v.addWindow(&x.node, dedup)
 	v.exchanges[spec.Name] = x
+	v.footprint.bytes += x.footprint()
 	v.generation.Add(1)
 	return nil
 }
@@ -145,6 +149,7 @@ func (v *VHost) DeleteExchange(name string, ifUnused bool) error {
 
 func (v *VHost) removeExchange(x *exchangeNode) {
 	delete(v.exchanges, x.name)
+	v.footprint.bytes -= x.footprint()
 	v.generation.Add(1)
 	if x.durable {
 		v.stage(exchangeDefinition, x.name, nil)

@@ -60,6 +60,7 @@ type queueNode struct {
 	bookmark *store.Bookmark         // of a group
 
 	consumers         int
+	consumerBytes     int64 // their part of the footprint
 	exclusiveConsumer bool
 
 	closed   atomic.Bool
@@ -146,6 +147,9 @@ func (spec *QueueSpec) logKind() store.LogKind {
 }
 
 func (v *VHost) createQueue(owner *Owner, spec QueueSpec, settings *queueSettings) (q *queueNode, err error) {
+	if err := v.footprint.checkRoom("a queue"); err != nil {
+		return nil, err
+	}
 	if settings.isGroup {
 		q, err = v.createGroup(spec, settings)
 	} else {
@@ -212,6 +216,7 @@ func (v *VHost) addNode(spec QueueSpec, settings *queueSettings, h holder, dispa
 	})
 	q.node = node{name: spec.Name, number: v.nextNumber(), durable: spec.Durable, queue: q}
 	v.queues[spec.Name] = q
+	v.footprint.bytes += q.footprint()
 	v.generation.Add(1)
 	return q
 }
@@ -320,6 +325,7 @@ func (v *VHost) Release(owner *Owner) {
 
 func (v *VHost) removeQueue(q *queueNode) {
 	delete(v.queues, q.name)
+	v.footprint.bytes -= q.footprint() + q.consumerBytes
 	v.generation.Add(1)
 	if q.owner != nil {
 		delete(q.owner.queues, q)

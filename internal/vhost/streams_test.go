@@ -54,7 +54,7 @@ func (h *host) open() {
 	core, log := observer.New(zap.WarnLevel)
 	s, err := store.Open(store.Options{Dir: "data", FS: h.disk, TransientBytes: 1 << 20, Logger: zap.NewNop()})
 	h.must(err)
-	h.VHost, err = vhost.Open("/", s, zap.New(core))
+	h.VHost, err = vhost.Open("/", s, 1<<30, zap.New(core))
 	h.must(err)
 	h.log = log
 }

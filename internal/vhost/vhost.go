@@ -39,6 +39,7 @@ type VHost struct {
 	mu          store.RWMutex
 	exchanges   map[string]*exchangeNode
 	queues      map[string]*queueNode
+	footprint   footprint
 	lastNumber  uint64         // of a node or a binding
 	staged      []store.Change // by the change in progress
 	starts      []func()       // of what the change in progress has created
@@ -87,9 +88,11 @@ func newVHost(name string, s *store.Store, logger *zap.Logger) *VHost {
 }
 
 // Open returns the vhost with its durable topology as the store has it. It starts
-// the store once that is loaded, so a refusal changes no file.
-func Open(name string, s *store.Store, logger *zap.Logger) (*VHost, error) {
+// the store once that is loaded, so a refusal changes no file. Clients can add
+// to the topology until it takes about mostBytes of memory.
+func Open(name string, s *store.Store, mostBytes int64, logger *zap.Logger) (*VHost, error) {
 	v := newVHost(name, s, logger)
+	v.footprint.mostBytes = mostBytes
 	// As one edit, so that expiry and delays start only once all is loaded.
 	_, err := v.edit(func() error {
 		err := v.addStandardExchanges()
