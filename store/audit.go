@@ -28,6 +28,7 @@ type logAudit struct {
 
 	stored, kept logRecord
 	next         uint64 // after the last readable chunk
+	sureEnd      uint64 // after the last chunk before any detour
 	loss         error  // why a chunk since then could not be read
 	lossEnd      uint64 // after the last such chunk
 }
@@ -46,7 +47,7 @@ func (a *logAudit) run() {
 	if !found {
 		recordDoubt = cmp.Or(recordDoubt, errNoLogRecord)
 	}
-	a.kept, a.next = a.stored, a.stored.head
+	a.kept, a.next, a.sureEnd = a.stored, a.stored.head, a.stored.head
 	a.kept.live, a.kept.liveBytes, a.kept.gaps = 0, 0, 0
 
 	doubt := a.doubting(func() error {
@@ -82,7 +83,9 @@ func (a *logAudit) visit(key, value []byte, damage error) error {
 	}
 	a.reportGap(c.First, a.store.detour.doubt)
 	a.addGap(c.First)
-	a.next = c.End()
+	if a.next = c.End(); a.store.detour.doubt == nil {
+		a.sureEnd = a.next
+	}
 	a.kept.timeMillis = max(a.kept.timeMillis, c.timeMillis)
 	a.kept.bodyBytes = max(a.kept.bodyBytes, c.bodyBytesBefore+uint64(c.BodyBytes))
 
@@ -179,8 +182,11 @@ func (a *logAudit) endQueue(recordDoubt, doubt error) {
 	case kept > stored && doubt == nil:
 		a.report(fmt.Sprintf("it counts %d messages, but has %d", stored, kept), nil)
 	}
+	if recordDoubt != nil {
+		a.sureEnd = a.stored.head
+	}
 	if doubt = cmp.Or(doubt, recordDoubt); doubt != nil {
-		a.report("it may lack messages, and acknowledged ones may come back", doubt)
+		a.report(fmt.Sprintf("from offset %d on it may lack messages, and acknowledged ones may come back", a.sureEnd), doubt)
 	}
 	if doubt != nil || a.tailLost {
 		a.kept.deliveredMark = a.kept.end
