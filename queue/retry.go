@@ -20,6 +20,21 @@ func (q *Queue) Requeue(receipts []Receipt, failed bool, nowMillis uint64) {
 	q.schedule()
 }
 
+// PutBack is Requeue for messages that the broker took away through no fault of
+// theirs, so it does not count towards a delivery limit.
+func (q *Queue) PutBack(receipts []Receipt) {
+	q.answer(receipts, func(receipt Receipt) {
+		if q.laneOf(receipt) == nil {
+			q.settle(receipt)
+			return
+		}
+		q.skipped += q.reporting[receipt]
+		delete(q.reporting, receipt)
+		q.makeDue(newEntry(receipt, true))
+	})
+	q.schedule()
+}
+
 func (q *Queue) requeue(l *lane, receipt Receipt, failed bool, nowMillis uint64) {
 	o, note := &q.options, store.Note{}
 	if o.MaxReturns.Set || o.ShowsReturns {

@@ -17,6 +17,9 @@ import (
 // ErrDamaged is why a start is refused when what it needs cannot be read.
 var ErrDamaged = errors.New("the data is damaged, and has been left as it is (run sluice check)")
 
+// ErrUnreadable is in the error for whoever needs a damaged part of a log.
+var ErrUnreadable = errors.New("cannot be read")
+
 var (
 	errChecksum = errors.New("its checksum is wrong")
 	errMissing  = errors.New("it is missing")
@@ -134,7 +137,7 @@ func (l *Log) SetName(name string) { l.name = name }
 // Damaged raises the store's alarm for some part of the log that cannot be read,
 // and returns the error for whoever needs that part.
 func (l *Log) Damaged(part string, cause error) error {
-	err := fmt.Errorf("%s cannot be read %s: %w", l.name, part, cause)
+	err := fmt.Errorf("%s %w %s: %w", l.name, ErrUnreadable, part, cause)
 	l.store.reportDamage(l.name, err)
 	return err
 }

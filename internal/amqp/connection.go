@@ -33,10 +33,11 @@ type connection struct {
 	heartbeat                             time.Duration
 	wantsCancelNotice, wantsBlockedNotice bool
 
-	owner    vhost.Owner
-	channels map[uint16]*channel
-	recent   *channel      // saves a map lookup per frame; may be nil
-	handling wire.MethodID // what a refusal is blamed on
+	owner     vhost.Owner
+	channels  map[uint16]*channel
+	recent    *channel      // saves a map lookup per frame; may be nil
+	metDamage bool          // it is closing because a queue cannot be read
+	handling  wire.MethodID // what a refusal is blamed on
 
 	publisher   *vhost.Publisher
 	published   []*channel                       // those with publishes since the last flush
@@ -69,6 +70,7 @@ func (c *connection) serve() {
 	if err == nil {
 		c.options.Logger.Debug("connection opened", c.logClient(), zap.String("user", c.user))
 		err = c.readFrames()
+		c.metDamage = errors.Is(err, store.ErrUnreadable)
 		c.closeChannels()
 	}
 	c.close(err)

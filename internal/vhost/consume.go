@@ -145,11 +145,14 @@ func (v *VHost) Cancel(c *Consumer) {
 	v.countConsumerBytes(q, -c.bytes)
 	q.consumers--
 	q.exclusiveConsumer = false
-	if q.spec.AutoDelete && q.consumers == 0 && v.queues[q.name] == q && !v.closing.Load() {
+	if q.spec.AutoDelete && q.consumers == 0 && v.queues[q.name] == q && !v.closing.Load() && !v.spares(q) {
 		v.removeQueue(q)
 		v.define()
 	}
 }
+
+// spares reports whether q may be unused only because damage drove its consumers off.
+func (v *VHost) spares(q *queueNode) bool { return q.durable && v.store.Health() != nil }
 
 // Get hands the first message of a queue to receive, and reports whether there
 // was one.

@@ -25,7 +25,7 @@ func (v *VHost) expire(q *queueNode) {
 	defer v.mu.Unlock()
 	switch left := q.settings.expires - time.Since(*q.lastUsed.Load()); {
 	case v.queues[q.name] != q:
-	case q.consumers > 0:
+	case q.consumers > 0 || v.spares(q):
 		q.expiry.Reset(q.settings.expires)
 	case left > 0:
 		q.expiry.Reset(left)
