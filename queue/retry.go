@@ -10,32 +10,29 @@ import (
 // a queue with keys, each keeps its key busy. Failed says that the consumer
 // could not process them, and did not merely hand them back.
 func (q *Queue) Requeue(receipts []Receipt, failed bool, nowMillis uint64) {
-	q.answer(receipts, func(receipt Receipt) {
-		if l := q.laneOf(receipt); l == nil {
-			q.settle(receipt)
-		} else {
-			q.requeue(l, receipt, failed, nowMillis)
-		}
-	})
-	q.schedule()
+	q.takeBack(receipts, func(l *lane, receipt Receipt) { q.retry(l, receipt, failed, nowMillis) })
 }
 
 // PutBack is Requeue for messages that the broker took away through no fault of
 // theirs, so it does not count towards a delivery limit.
 func (q *Queue) PutBack(receipts []Receipt) {
+	q.takeBack(receipts, func(_ *lane, receipt Receipt) { q.requeue(receipt, 0, 0) })
+}
+
+// takeBack settles the messages that have no place to go back to.
+func (q *Queue) takeBack(receipts []Receipt, place func(*lane, Receipt)) {
 	q.answer(receipts, func(receipt Receipt) {
-		if q.laneOf(receipt) == nil {
+		if l := q.laneOf(receipt); l == nil {
 			q.settle(receipt)
-			return
+		} else {
+			place(l, receipt)
 		}
-		q.skipped += q.reporting[receipt]
-		delete(q.reporting, receipt)
-		q.makeDue(newEntry(receipt, true))
 	})
 	q.schedule()
 }
 
-func (q *Queue) requeue(l *lane, receipt Receipt, failed bool, nowMillis uint64) {
+// retry counts a return.
+func (q *Queue) retry(l *lane, receipt Receipt, failed bool, nowMillis uint64) {
 	o, note := &q.options, store.Note{}
 	if o.MaxReturns.Set || o.ShowsReturns {
 		note.Returns = q.notes[receipt].Returns + 1
@@ -48,12 +45,17 @@ func (q *Queue) requeue(l *lane, receipt Receipt, failed bool, nowMillis uint64)
 		}
 		q.setNote(l, receipt, note)
 	}
+	q.requeue(receipt, note.DueMillis, nowMillis)
+}
+
+// requeue makes the message due at that time, or at once for 0.
+func (q *Queue) requeue(receipt Receipt, dueMillis, nowMillis uint64) {
 	q.skipped += q.reporting[receipt]
 	delete(q.reporting, receipt)
-	if e := newEntry(receipt, true); note.DueMillis == 0 {
+	if e := newEntry(receipt, true); dueMillis == 0 {
 		q.makeDue(e)
 	} else {
-		q.backOff(e, note.DueMillis, nowMillis)
+		q.backOff(e, dueMillis, nowMillis)
 	}
 }
 
