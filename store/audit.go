@@ -11,11 +11,6 @@ import (
 	"github.com/sluicemq/sluice/internal/message"
 )
 
-// unknownTailOffsets is how far a salvaged stream's numbering jumps when its true
-// end is lost. It is more than a table or the write-ahead logs can hold, so no
-// offset that a reader has seen is given out again.
-const unknownTailOffsets = 1 << 32
-
 // Log reads every message of a log that was opened in Store, with its positions.
 func (e *Examination) Log(l *Log) { (&logAudit{Examination: e, log: l}).run() }
 
@@ -159,6 +154,7 @@ func (a *logAudit) endStream(recordDoubt, doubt error) {
 		a.report("part of it lies behind damage, where a broker cannot read it", doubt)
 	}
 	known := a.kept.end
+	a.highestEnd = max(a.highestEnd, known)
 	if recordDoubt != nil || a.tailLost {
 		a.kept.end += unknownTailOffsets
 	}

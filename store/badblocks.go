@@ -1,53 +1,41 @@
 package store
 
 import (
-	"regexp"
-	"strconv"
-	"sync"
+	"encoding/binary"
+	"fmt"
+	"hash/crc32"
+	"math/bits"
 
+	"github.com/cockroachdb/pebble/v2/sstable/block"
 	"github.com/cockroachdb/pebble/v2/vfs"
 )
 
-// badBlocks makes a block with a wrong checksum fail at once from the second read
-// on. Pebble searches it for the flipped bit each time, which takes up to seconds.
-type badBlocks struct {
-	mu    sync.RWMutex
-	known map[blockID]error
-}
+const (
+	// Pebble reads a footer, which is shorter than this, or exactly one block.
+	maxFooterBytes = 128
+	// A block ends in its CRC-32C, rotated and offset.
+	blockSumBytes    = 4
+	blockSumRotation = 17
+	blockSumOffset   = 0xa282ead8
+)
 
-type blockID struct {
-	file   string
-	offset int64
-}
-
-var checksumMismatch = regexp.MustCompile(`block (\d+)/\d+: \w+ checksum mismatch`)
-
-// blame is inDatabaseFile for an error from reading a table or a blob file.
-func (g *guard) blame(name string, err error) error {
-	if err = inDatabaseFile(name, err); err == nil {
-		return nil
-	}
-	if match := checksumMismatch.FindStringSubmatch(err.Error()); match != nil {
-		offset, _ := strconv.ParseInt(match[1], 10, 64)
-		g.badBlocks.mu.Lock()
-		defer g.badBlocks.mu.Unlock()
-		g.badBlocks.known[blockID{name, offset}] = err
-	}
-	return err
-}
-
-type watchedFile struct {
+// blockFile is a table or a blob file that keeps a block with a wrong checksum
+// from Pebble. That would search it for the flipped bit at every read, which
+// takes seconds for a chunk and hours for the largest value.
+type blockFile struct {
 	vfs.File
 	name string
-	bad  *badBlocks
 }
 
-func (f *watchedFile) ReadAt(into []byte, offset int64) (int, error) {
-	f.bad.mu.RLock()
-	err := f.bad.known[blockID{f.name, offset}]
-	f.bad.mu.RUnlock()
-	if err != nil {
-		return 0, err
+func (f blockFile) ReadAt(into []byte, offset int64) (int, error) {
+	n, err := f.File.ReadAt(into, offset)
+	if n < len(into) || n <= maxFooterBytes {
+		return n, err
 	}
-	return f.File.ReadAt(into, offset)
+	stored := binary.LittleEndian.Uint32(into[n-blockSumBytes:])
+	computed := bits.RotateLeft32(crc32.Checksum(into[:n-blockSumBytes], castagnoli), blockSumRotation) + blockSumOffset
+	if stored != computed {
+		return 0, inDatabaseFile(f.name, fmt.Errorf("block %d/%d: crc32c checksum mismatch %x != %x", offset, n-block.TrailerLen, stored, computed))
+	}
+	return n, err
 }

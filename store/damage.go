@@ -33,13 +33,16 @@ func (e *fileError) Error() string { return e.path + " is damaged: " + e.cause }
 
 // isDamage tells an error that says something of the data from one that does not.
 func isDamage(err error) bool {
-	return err != nil && !isShortage(err) && !errors.Is(err, fs.ErrPermission)
+	return err != nil && !isShortage(err) && !errors.Is(err, fs.ErrPermission) && !errors.Is(err, errStopped)
 }
 
 // inFile blames a file, named by its path in the data directory, for an error.
 func inFile(path string, err error) error {
-	if _, named := errors.AsType[*fileError](err); named || !isDamage(err) {
+	if !isDamage(err) {
 		return err
+	}
+	if ours, named := errors.AsType[*fileError](err); named {
+		return ours
 	}
 	if errors.Is(err, fs.ErrNotExist) {
 		err = errMissing
@@ -59,17 +62,20 @@ func (s *Store) explain(err error) error {
 	if !isDamage(err) {
 		return err
 	}
+	if s.stopped() {
+		return errStopped // the files that Pebble has written since do not exist
+	}
 	if ours, found := errors.AsType[*fileError](err); found {
 		return ours
 	}
 	if info := pebble.ExtractDataCorruptionInfo(err); info != nil {
-		return s.guard.blame(s.dir.fs.PathBase(info.Path), info.Details)
+		return inDatabaseFile(s.dir.fs.PathBase(info.Path), info.Details)
 	}
 	if match := pebbleFileNumber.FindStringSubmatch(err.Error()); match != nil {
 		if _, statErr := s.dir.fs.Stat(s.dir.databaseFile(match[1] + tableSuffix)); statErr == nil {
-			return s.guard.blame(match[1]+tableSuffix, err)
+			return inDatabaseFile(match[1]+tableSuffix, err)
 		}
-		return s.guard.blame(match[1]+blobSuffix, err)
+		return inDatabaseFile(match[1]+blobSuffix, err)
 	}
 	return err
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -12,6 +13,8 @@ import (
 	"github.com/cockroachdb/pebble/v2"
 	"go.uber.org/zap"
 	"go.uber.org/zap/zaptest/observer"
+
+	"github.com/sluicemq/sluice/internal/message"
 )
 
 func flipAt(offset int) func([]byte) []byte {
@@ -104,6 +107,50 @@ func TestRewritingADamagedBlobRaisesTheAlarm(t *testing.T) {
 			})
 		})
 	}
+}
+
+// Pebble's search for the flipped bit would take minutes here.
+func TestDamageInALargeValueIsFoundAtOnce(t *testing.T) {
+	fs := MemoryFS()
+	s := open(t, fs)
+	line := s.NewTimeline(true)
+	must(t, s.Wait(s.Apply(line.Hold(&message.Message{Properties: persistent, Body: noise(0, 8<<20)}, 1))))
+	must(t, errors.Join(s.db.Flush(), s.Close()))
+	rewrite(t, fs, "data/db", blobSuffix, flipAt(4<<20))
+
+	s = open(t, fs)
+	found := make(chan error)
+	go func() {
+		_, err := s.OpenTimeline(line.ID(), true).Due(1)
+		found <- err
+		found <- s.verifyFile(filesWith(t, fs, blobSuffix)[0])
+	}()
+	for range 2 {
+		select {
+		case err := <-found:
+			wantError(t, err, blobSuffix+" is damaged: block 0/")
+		case <-time.After(10 * time.Second):
+			t.Fatal("the read does not end")
+		}
+	}
+	must(t, s.Close())
+}
+
+func TestStoppedStoreCallsNoFileDamaged(t *testing.T) {
+	s := open(t, MemoryFS())
+	l := s.NewLog(DurableLog)
+	publish(t, []*Log{l}, persistent, []byte("one"))
+	s.fail(syscall.ENOSPC)
+	must(t, s.db.Flush()) // to a table that is never written
+	for _, err := range []error{
+		s.getRecord(l.recordKey(), new(logRecord).fields()),
+		s.scan(keyRange{}, func(*pebble.Iterator) (bool, error) { return true, nil }),
+	} {
+		if !errors.Is(err, errStopped) {
+			t.Errorf("a read fails with: %v", err)
+		}
+	}
+	wantError(t, s.Close(), syscall.ENOSPC.Error())
 }
 
 func TestMissingLogRecordIsNotAnEmptyLog(t *testing.T) {

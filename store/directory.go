@@ -10,9 +10,11 @@ import (
 	"io"
 	"io/fs"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strconv"
+	"strings"
 
-	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/vfs"
 )
 
@@ -49,7 +51,7 @@ func seal(text []byte) []byte {
 type directory struct {
 	fs   vfs.FS
 	path string
-	lock *pebble.Lock // may be nil
+	lock io.Closer // may be nil
 
 	// As they were found.
 	isNew     bool
@@ -60,7 +62,7 @@ type directory struct {
 
 func newDirectory(filesystem vfs.FS, path string) (d *directory, err error) {
 	if filesystem == nil {
-		// Pebble tells its own process's locks apart by name.
+		// A salvage compares its path with its source's.
 		filesystem = vfs.Default
 		path, err = filepath.Abs(path)
 	}
@@ -82,17 +84,10 @@ func (d *directory) create(path string) error {
 	return d.syncDir(parent)
 }
 
-func (d *directory) takeLock() (err error) {
-	d.lock, err = pebble.LockDirectory(d.path, d.fs)
-	if _, cannotOpen := errors.AsType[*fs.PathError](err); err != nil && !cannotOpen {
-		return fmt.Errorf("it is in use by another broker (%w)", err)
-	}
-	return err
-}
-
 // load returns an error only if there is nothing that this Sluice could read.
 func (d *directory) load() error {
-	if d.isNew = d.lacks(formatFile) && d.lacks(databaseDir); d.isNew && !d.hasUsedSynced() {
+	names, listErr := d.list(d.databasePath())
+	if d.isNew = d.lacks(formatFile) && len(names) == 0 && listErr == nil; d.isNew && !d.hasUsedSynced() {
 		return nil
 	}
 	var version uint64
@@ -110,6 +105,26 @@ func (d *directory) load() error {
 			d.faults = append(d.faults, err)
 		} else if err != nil {
 			return err
+		}
+	}
+	return refuseStrayMarker(names)
+}
+
+// list is empty for a directory that does not exist, and for a fresh volume.
+func (d *directory) list(path string) ([]string, error) {
+	names, err := d.fs.List(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	return slices.DeleteFunc(names, func(name string) bool { return name == "lost+found" }), err
+}
+
+var markerName = regexp.MustCompile(`^marker\.[a-z-]+\.\d+\.(MANIFEST-)?\d+$`)
+
+func refuseStrayMarker(names []string) error {
+	for _, name := range names {
+		if strings.HasPrefix(name, markerPrefix) && !markerName.MatchString(name) {
+			return fmt.Errorf("%s/%s is not part of the database, but is named as if it were: move it away", databaseDir, name)
 		}
 	}
 	return nil

@@ -7,7 +7,6 @@ import (
 	"iter"
 	"math"
 	"strings"
-	"syscall"
 
 	"github.com/cockroachdb/pebble/v2"
 	"go.uber.org/zap"
@@ -44,9 +43,11 @@ type Examination struct {
 	summary Summary
 	err     error // why it cannot finish
 
-	doneBytes int64
-	tailLost  bool            // the newest commits may be gone
-	claimed   map[uint64]bool // the logs and timelines that were handed over
+	doneBytes      int64
+	tailLost       bool // the newest commits may be gone
+	definitionLost bool
+	highestEnd     uint64          // of any stream
+	claimed        map[uint64]bool // the logs and timelines that were handed over
 	// Shared bodies are checked by sum, as they may be too many to list.
 	holders, heldIDs uint64
 }
@@ -77,11 +78,8 @@ func (e *Examination) openDirectory() error {
 	if d.lacks("") {
 		return errors.New("it does not exist")
 	}
-	// No broker runs without that file, or on a read-only filesystem.
-	if !d.lacks(lockFile) {
-		if err := d.takeLock(); err != nil && !errors.Is(err, syscall.EROFS) {
-			return err
-		}
+	if err := d.shareLock(); err != nil {
+		return err
 	}
 	err := e.store.readDirectory(Options{})
 	if err == nil && !d.hasDatabase() {
@@ -181,6 +179,7 @@ func (e *Examination) Definitions(load func(definition Definition, damage error)
 			// What load meets in a log is reported when that is handed over.
 			_ = e.doubting(func() error {
 				if err := load(definition, damage); err != nil {
+					e.definitionLost = true
 					e.Report(err)
 				} else {
 					e.keep(definition)
@@ -191,6 +190,7 @@ func (e *Examination) Definitions(load func(definition Definition, damage error)
 		})
 	})
 	if doubt != nil {
+		e.definitionLost = true
 		e.reportOn("definitions", "some exchanges, queues and bindings may be missing, or back after being deleted", doubt)
 	}
 }
@@ -207,6 +207,7 @@ func (e *Examination) Finish(adopt func(log uint64) (title string, definition De
 		l := e.store.newLog(id, StreamLog)
 		var definition Definition
 		l.name, definition = adopt(id)
+		e.definitionLost = true
 		e.Report(fmt.Errorf("the definition of a queue or a stream is lost, and a salvage puts its messages in %s", l.name))
 		e.salvage.set(definitionKey(definition.Name), definition.Value)
 		(&logAudit{Examination: e, log: l, adopted: true}).run()
@@ -214,6 +215,7 @@ func (e *Examination) Finish(adopt func(log uint64) (title string, definition De
 	for range e.unclaimed(timelineKind) {
 		e.Report(errors.New("the definition of an exchange is lost, and so are the messages that it was delaying"))
 	}
+	e.keepFirstOffset()
 	if e.summary.Findings == 0 {
 		e.examineBodyCounts()
 	}

@@ -45,8 +45,7 @@ type guard struct {
 
 	manifest  *manifestFile          // the newest; Pebble writes manifests in turn
 	rewriting atomic.Pointer[string] // the blob that is about to be rewritten
-	badBlocks badBlocks
-	badBlob   atomic.Bool // a rewrite has met damage
+	badBlob   atomic.Bool            // a rewrite has met damage
 }
 
 // isShortage reports whether err is a lack of room or of descriptors, which says
@@ -176,7 +175,10 @@ func (g *guard) Open(path string, options ...vfs.OpenOption) (vfs.File, error) {
 	if err != nil {
 		return nil, inDatabaseFile(name, err)
 	}
-	return &watchedFile{file, name, &g.badBlocks}, nil
+	if strings.HasSuffix(name, blobSuffix) || strings.HasSuffix(name, tableSuffix) {
+		file = blockFile{file, name}
+	}
+	return file, nil
 }
 
 // guardedFile is a file or a directory that Pebble changes.

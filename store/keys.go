@@ -10,7 +10,8 @@ import (
 // Format version 1. A key is a space octet, a kind octet, and then numbers of
 // 64 bits, big-endian. Values in braces are records: such numbers too, in order.
 //
-//	m c                 {commit number, the durable one before, next id, dead bytes}
+//	m c                 {commit number, the durable one before, next id, dead bytes,
+//	                    the first offset of a new stream}
 //	m d NAME            a definition, opaque to the store
 //	m g LOG LAST        {first offset}: a gap in a stream; see gap.go
 //	m k LOG K SIZE NAME {cursor, skipped, delivered mark}: a bookmark in a stream;
@@ -124,10 +125,10 @@ func (r record) decode(value []byte) error {
 	return nil
 }
 
-type commitRecord struct{ number, previous, nextID, deadBytes uint64 }
+type commitRecord struct{ number, previous, nextID, deadBytes, firstOffset uint64 }
 
 func (c *commitRecord) fields() record {
-	return record{&c.number, &c.previous, &c.nextID, &c.deadBytes}
+	return record{&c.number, &c.previous, &c.nextID, &c.deadBytes, &c.firstOffset}
 }
 
 type logRecord struct {

@@ -66,7 +66,13 @@ type unsyncedRange struct {
 func (s *Store) NewLog(kind LogKind) *Log {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.newLog(s.takeID(), kind)
+	l := s.newLog(s.takeID(), kind)
+	if kind == StreamLog {
+		l.setHead(s.firstOffset)
+		l.state.end = s.firstOffset
+		l.readable.Store(s.firstOffset)
+	}
+	return l
 }
 
 func (s *Store) newLog(id uint64, kind LogKind) *Log {

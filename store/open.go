@@ -45,7 +45,7 @@ func newStore(options Options) (*Store, error) {
 	s := &Store{dir: dir, logger: options.Logger, failed: make(chan struct{}), limited: map[*Log]struct{}{}}
 	s.loaded.bodies, s.alarms.bySubject = map[bodyID]*loadedBody{}, map[string]error{}
 	s.mu.Store, s.work.L, s.progress.L = s, &s.mu, &s.mu
-	s.guard = &guard{store: s, badBlocks: badBlocks{known: map[blockID]error{}}}
+	s.guard = &guard{store: s}
 	s.open = newCommit(1) // never written; it takes what a refused start does as it unwinds
 	return s, err
 }
@@ -165,7 +165,7 @@ func (s *Store) resume() error {
 	if err != nil {
 		return err
 	}
-	s.nextID = last.nextID
+	s.nextID, s.firstOffset = last.nextID, last.firstOffset
 	s.done.Store(last.number)
 	s.deadBytes.Store(int64(last.deadBytes))
 	s.open = newCommit(Ticket(last.number + 1))

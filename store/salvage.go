@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
 	"path/filepath"
 
 	"github.com/cockroachdb/pebble/v2"
@@ -42,10 +41,7 @@ func (d *directory) checkUnused(source *directory) error {
 	if within, err := filepath.Rel(source.path, d.path); err == nil && filepath.IsLocal(within) {
 		return errors.New("it must be outside the data directory")
 	}
-	names, err := d.fs.List(d.path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
+	names, err := d.list(d.path)
 	if len(names) > 0 {
 		return errors.New("it is not empty")
 	}

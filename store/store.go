@@ -53,6 +53,8 @@ type Store struct {
 	disk   diskSpace
 	sizes  sizes
 
+	firstOffset uint64 // of a new stream; see renumber.go
+
 	done         atomic.Uint64 // the newest finished Ticket; written under mu
 	deadBytes    atomic.Int64  // deleted since the reclaimer last ran
 	pausedBytes  atomic.Int64  // held by readers between reads

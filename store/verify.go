@@ -29,7 +29,7 @@ func (s *Store) verifyFile(name string) error {
 	if strings.HasSuffix(name, blobSuffix) {
 		verify = verifyBlob
 	}
-	return s.guard.blame(name, errors.Join(verify(file), file.Close()))
+	return inDatabaseFile(name, errors.Join(verify(blockFile{file, name}), file.Close()))
 }
 
 // borrowed is a file that its reader does not close.

@@ -75,7 +75,10 @@ func (w *commitWriter) addChanges(c *commit) {
 		}
 	}
 	if c.durable {
-		last := commitRecord{number: uint64(c.ticket), previous: w.previous, nextID: c.nextID, deadBytes: uint64(w.store.deadBytes.Load())}
+		last := commitRecord{
+			number: uint64(c.ticket), previous: w.previous, nextID: c.nextID,
+			deadBytes: uint64(w.store.deadBytes.Load()), firstOffset: w.store.firstOffset,
+		}
 		w.setRecord(commitKey, last.fields())
 		w.previous = last.number
 	}
