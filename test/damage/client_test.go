@@ -36,6 +36,19 @@ func start(disk vfs.FS, dir string) (*broker.Broker, error) {
 	return broker.Start(cfg, broker.WithFS(disk))
 }
 
+// run has a broker do some work, and stops it.
+func run(t *testing.T, disk vfs.FS, dir string, work func(*broker.Broker, *client)) {
+	t.Helper()
+	b, err := start(disk, dir)
+	must(t, err)
+	defer func() { must(t, b.Close()) }()
+	c := connect(t, b)
+	defer c.close()
+	work(b, c)
+}
+
+func idle(*broker.Broker, *client) {}
+
 // health returns "" for a healthy broker.
 func health(t *testing.T, b *broker.Broker) string {
 	t.Helper()

@@ -22,14 +22,14 @@ const (
 // files is a data directory, by the paths within it.
 type files map[string][]byte
 
-func readFiles(t *testing.T, disk vfs.FS) files {
+func readFiles(t *testing.T, disk vfs.FS, root string) files {
 	t.Helper()
 	all := files{}
 	for _, dir := range []string{"", "db"} {
-		names, err := disk.List(path.Join(dataDir, dir))
+		names, err := disk.List(path.Join(root, dir))
 		must(t, err)
 		for _, name := range slices.DeleteFunc(names, func(name string) bool { return name == "db" }) {
-			file, err := disk.Open(path.Join(dataDir, dir, name))
+			file, err := disk.Open(path.Join(root, dir, name))
 			must(t, err)
 			all[path.Join(dir, name)], err = io.ReadAll(file)
 			must(t, errors.Join(err, file.Close()))
@@ -53,7 +53,7 @@ func (all files) onDisk(t *testing.T) *vfs.MemFS {
 
 func (all files) wantUnchangedOn(t *testing.T, disk vfs.FS, by string) {
 	t.Helper()
-	if !maps.EqualFunc(all, readFiles(t, disk), slices.Equal) {
+	if !maps.EqualFunc(all, readFiles(t, disk, dataDir), slices.Equal) {
 		t.Fatalf("%s has changed the directory", by)
 	}
 }

@@ -1,6 +1,7 @@
 package damage
 
 import (
+	"cmp"
 	"errors"
 	"flag"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"testing"
 	"text/tabwriter"
 
+	"github.com/cockroachdb/pebble/v2/vfs"
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/sluicemq/sluice/broker"
@@ -103,7 +105,10 @@ func (w *world) try(t *testing.T, injured files, file string) outcome {
 
 	got := refused
 	if b, err := start(disk, dataDir); err == nil {
-		got = w.serve(t, b, injured, file, findings)
+		var cleared []string
+		if got, cleared = w.serve(t, b, injured, file, findings); len(cleared) > 0 {
+			wantBackInService(t, disk, file, cleared)
+		}
 	} else if injured.wantUnchangedOn(t, disk, "a refused start"); errors.Is(err, store.ErrDamaged) {
 		wantFileNamed(t, err.Error(), file, injured)
 	} else {
@@ -130,7 +135,8 @@ func wantFileNamed(t *testing.T, text, file string, injured files) {
 	}
 }
 
-func (w *world) serve(t *testing.T, b *broker.Broker, injured files, file, findings string) outcome {
+// serve also returns the queues and streams that it had to clear away.
+func (w *world) serve(t *testing.T, b *broker.Broker, injured files, file, findings string) (outcome, []string) {
 	defer func() { must(t, b.Close()) }()
 	c := connect(t, b)
 	defer c.close()
@@ -165,30 +171,62 @@ func (w *world) serve(t *testing.T, b *broker.Broker, injured files, file, findi
 		unreadable = append(unreadable, r)
 	}
 	if health(t, b) == "" {
-		return served
+		return served, nil
 	}
-	w.clearAway(t, b, unreadable)
 	if len(unreadable) == 0 {
-		return alarmed
+		return alarmed, nil
 	}
-	return partial
+	return partial, clearAway(t, b, unreadable)
 }
 
-// clearAway is the way back into service that needs no stop.
-func (w *world) clearAway(t *testing.T, b *broker.Broker, unreadable []*reading) {
+// clearAway purges each queue, and deletes each stream and declares it again. It
+// leaves one message in each, and returns their names.
+func clearAway(t *testing.T, b *broker.Broker, unreadable []*reading) (cleared []string) {
 	c := connect(t, b)
 	defer c.close()
 	for _, r := range unreadable {
-		if r.source == "" {
-			_, err := c.QueuePurge(r.queue, false)
+		name := cmp.Or(r.source, r.queue)
+		if slices.Contains(cleared, name) {
+			continue
+		}
+		if cleared = append(cleared, name); r.source == "" {
+			_, err := c.QueuePurge(name, false)
 			must(t, err)
 		} else {
-			_, err := c.QueueDelete(r.queue, false, false, false)
+			_, err := c.QueueDelete(name, false, false, false)
 			must(t, err)
-			c.declare(r.queue, nil)
+			c.declare(name, amqp.Table{"x-queue-type": "stream"})
 		}
-		must(t, c.confirmed("", r.queue, numbered(lastNumber+1)))
+		must(t, c.confirmed("", name, numbered(lastNumber+1)))
 	}
+	return cleared
+}
+
+// wantBackInService reads from the disk what clearAway left. A damaged table may
+// hide that too, until a salvage.
+func wantBackInService(t *testing.T, disk vfs.FS, file string, cleared []string) {
+	dir := dataDir
+	if path.Ext(file) == ".sst" {
+		dir = "salvaged later"
+		check(t, disk, dataDir, dir)
+	}
+	run(t, disk, dir, func(b *broker.Broker, c *client) {
+		for _, name := range cleared {
+			var arguments amqp.Table
+			if _, isQueue := queues[name]; !isQueue {
+				arguments = fromFirst
+			}
+			must(t, c.consume(name, "", arguments, func(d delivery) bool {
+				if d.number != lastNumber+1 {
+					t.Fatalf("%s gives message %d after it was cleared", name, d.number)
+				}
+				return false
+			}))
+		}
+		if alarm := health(t, b); alarm != "" {
+			t.Fatalf("the alarm is back: %s", alarm)
+		}
+	})
 }
 
 // read returns the messages up to the last, or up to an error.

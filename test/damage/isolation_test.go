@@ -52,7 +52,7 @@ func buildCrowd(t *testing.T) files {
 	b, err = start(disk, dataDir) // which writes the table
 	must(t, err)
 	must(t, b.Close())
-	return readFiles(t, disk)
+	return readFiles(t, disk, dataDir)
 }
 
 func readOne(t *testing.T, b *broker.Broker, queue, tag string, arguments amqp.Table) error {

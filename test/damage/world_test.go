@@ -79,11 +79,11 @@ func buildWorld(t *testing.T) *world {
 		b.settleSome(connect(t, running))
 		// Their commits also carry the acknowledgements.
 		b.publishRound(10 + 170*(session/(sessions-1)))
-		b.killed = readFiles(t, disk.CrashClone(vfs.CrashCloneCfg{UnsyncedDataPercent: 100, RNG: rand.New(rand.NewPCG(0, 0))}))
+		b.killed = readFiles(t, disk.CrashClone(vfs.CrashCloneCfg{UnsyncedDataPercent: 100, RNG: rand.New(rand.NewPCG(0, 0))}), dataDir)
 		b.close()
 		must(t, running.Close())
 	}
-	b.closed = readFiles(t, disk)
+	b.closed = readFiles(t, disk, dataDir)
 	b.listReadings()
 	for _, pattern := range []string{"db/*.log", "db/*.sst", "db/*.blob"} {
 		if len(b.closed.matching(pattern)) < 2 {
