@@ -223,7 +223,8 @@ func wantBackInService(t *testing.T, disk vfs.FS, file string, cleared []string)
 				return false
 			}))
 		}
-		if alarm := health(t, b); alarm != "" {
+		// The file may still be in use for others, or be waiting to be reclaimed.
+		if alarm := health(t, b); alarm != "" && (dir != dataDir || !strings.HasPrefix(alarm, file+" is damaged")) {
 			t.Fatalf("the alarm is back: %s", alarm)
 		}
 	})
