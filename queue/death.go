@@ -1,6 +1,8 @@
 package queue
 
 import (
+	"slices"
+
 	"github.com/sluicemq/sluice/internal/message"
 	"github.com/sluicemq/sluice/store"
 )
@@ -19,6 +21,9 @@ const (
 const (
 	// maxDying stops the front of the queue until the undertaker has caught up.
 	maxDying = 8192
+	// maxDyingOnFullDisk holds instead while it may be unable to, so that consumers
+	// can reach the live messages.
+	maxDyingOnFullDisk = 1 << 20
 	// deadBatchBytes is about how much one call of TakeDead copies.
 	deadBatchBytes = 512 << 10
 )
@@ -44,6 +49,10 @@ type Dead struct {
 
 // Undertaker returns the one in the queue's options, or nil.
 func (q *Queue) Undertaker() Undertaker { return q.options.Undertaker }
+
+func (q *Queue) awaitsUndertaker() bool {
+	return len(q.dying) >= maxDying && (len(q.dying) >= maxDyingOnFullDisk || !q.store.ShortOfDisk())
+}
 
 func (q *Queue) bury(next *candidate, cause Cause) {
 	q.buried++
@@ -96,6 +105,20 @@ func (q *Queue) TakeDead() (all []Dead) {
 		q.dying = nil
 	}
 	return all
+}
+
+// ReturnDead undoes TakeDead.
+func (q *Queue) ReturnDead(all []Dead) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	returned := make([]death, len(all))
+	for i, dead := range all {
+		returned[i] = death{dead.Receipt, dead.Cause}
+	}
+	q.dying = slices.Concat(returned, q.dying)
+	if len(q.dying) == len(all) {
+		q.options.Undertaker.Summon()
+	}
 }
 
 // Copy returns a message that was handed out, or nil if it is gone.

@@ -16,6 +16,9 @@ func (q *Queue) schedule() {
 	}
 }
 
+// Wake has the queue look at its front again.
+func (q *Queue) Wake() { q.schedule() }
+
 func (q *Queue) dispatchScheduled() {
 	q.mu.Lock()
 	defer q.mu.Unlock()
@@ -103,6 +106,9 @@ func (q *Queue) Get(autoAck bool, memory Memory, receive Receiver) (bool, error)
 	for {
 		found, mustWait, again, err := q.tryGet(autoAck, memory, receive)
 		if errors.Is(err, errBusyBurying) {
+			if q.store.ShortOfDisk() {
+				return false, ErrNoMemory // the caller can wait for longer
+			}
 			select {
 			case <-time.After(time.Millisecond):
 				continue
@@ -136,7 +142,7 @@ func (q *Queue) tryGet(autoAck bool, memory Memory, receive Receiver) (found boo
 
 func (q *Queue) getFront(next *candidate, autoAck bool, memory Memory, receive Receiver) (found bool, mustWait store.Ticket, again bool, err error) {
 	if found, err = q.peek(next); !found {
-		if len(q.dying) >= maxDying {
+		if q.awaitsUndertaker() {
 			return false, 0, true, errBusyBurying
 		}
 		return false, next.mustWait, next.mustWait != 0 || next.stepsLeft == 0, err

@@ -70,7 +70,7 @@ func (q *Queue) peekLane(l *lane, next *candidate) (bool, error) {
 	if next.lane = l; q.unreadable != nil {
 		return false, q.unreadable
 	}
-	for next.stepsLeft > 0 && len(q.dying) < maxDying {
+	for next.stepsLeft > 0 && !q.awaitsUndertaker() {
 		next.stepsLeft--
 		var err error
 		if len(l.due) > 0 {

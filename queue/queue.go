@@ -186,6 +186,13 @@ func (q *Queue) takeWaiting() (waiting []entry) {
 	return append(waiting, parked...)
 }
 
+// Closed reports whether Close has been called.
+func (q *Queue) Closed() bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return q.closed
+}
+
 // Close cancels the consumers and lets go of the log.
 func (q *Queue) Close() {
 	q.mu.Lock()

@@ -26,7 +26,6 @@ import (
 //	S b BODY 0          {references, pieces}
 //	S b BODY 1..pieces  a piece of the body, as one section; see pack.go
 //	S t LINE DUE ID     a delayed message: its head, as in a chunk, and its body
-//	s a SPOOL ENTRY     a flag octet and a message in that form, cut into entries
 //
 // S is d for durable messages and s for spilled transient ones. Logs and bodies
 // draw their ids from one counter, so a queue declared again starts empty.
@@ -55,7 +54,6 @@ const (
 	referenceKind kind = 'r'
 	timelineKind  kind = 't'
 	bodyKind      kind = 'b'
-	spoolKind     kind = 'a'
 
 	numberedKeyBytes = 18
 )

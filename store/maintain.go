@@ -50,11 +50,13 @@ func (s *Store) syncNote(context.Context) error {
 // commit stores the count, so a restart carries on.
 func (s *Store) reclaim(ctx context.Context) error {
 	dead, eagerness := s.deadBytes.Load(), int64(1)
-	if s.disk.headroom.Load() < minReclaimBytes {
+	if s.ShortOfDisk() {
 		eagerness = lowDiskEagerness
 	}
 	if dead < minReclaimBytes/eagerness || dead < s.db.Metrics().Total().TablesSize/4/eagerness {
-		return nil
+		// Pebble rewrites a partly dead blob once it is old enough, but looks only when
+		// something happens. Closing a snapshot is the cheapest such thing.
+		return s.db.NewSnapshot().Close()
 	}
 	if err := s.db.Compact(ctx, []byte{0x00}, []byte{0xFF}, false); err != nil {
 		return fmt.Errorf("reclaim disk space: %w", err)

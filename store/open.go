@@ -126,7 +126,7 @@ func (s *Store) Start() error {
 }
 
 func (s *Store) openForWriting() error {
-	if err := s.closeDatabase(); err != nil {
+	if err := errors.Join(s.closeDatabase(), s.dropSpools()); err != nil {
 		return err
 	}
 	if s.dir.isNew {

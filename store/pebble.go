@@ -53,6 +53,8 @@ func (s *Store) pebbleOptions(fs FS, compactions *pacer) *pebble.Options {
 		}
 		if s.guard.badBlob.Load() {
 			policy.TargetGarbageRatio = 1 // no rewrites, as Pebble would pick that blob again
+		} else if s.ShortOfDisk() {
+			policy.TargetGarbageRatio = 0.01
 		}
 		return policy
 	}

@@ -7,6 +7,7 @@ import (
 	"math"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"go.uber.org/zap"
@@ -26,6 +27,8 @@ const (
 	// On a small disk a memtable, and so each log file, is at most this part of it.
 	memTablesPerDisk = 32
 	minMemTableBytes = 1 << 20
+	// Whatever waits for room asks again within this long.
+	refusalMemory = 2 * time.Second
 )
 
 type diskSpace struct {
@@ -37,9 +40,12 @@ type diskSpace struct {
 
 	// headroom is the free space above the limit when it was measured, less what
 	// has been accepted since.
-	headroom atomic.Int64
-	low      atomic.Bool  // it was below zero when measured
-	reserved atomic.Int64 // how many reserve files are known to be there
+	headroom  atomic.Int64
+	low       atomic.Bool           // it was below zero when measured
+	refusedAt atomic.Int64          // when something last found no room, in Unix milliseconds
+	spools    atomic.Uint64         // ever
+	finisher  atomic.Pointer[Spool] // see Spool.HasRoom; may be nil
+	reserved  atomic.Int64          // how many reserve files are known to be there
 
 	measuring sync.Mutex // guards the rest, and is taken before Store.mu
 	canHold   bool       // the filesystem can allocate space ahead
@@ -134,14 +140,26 @@ func (s *Store) measureDisk() {
 // HasDiskRoom reports whether publishers may add so many bytes.
 func (s *Store) HasDiskRoom(bytes int) bool { return s.hasHeadroom(diskCopies * int64(bytes)) }
 
-// HasDiskRoomToMove reports whether the broker may move messages that it already
-// holds. That frees their old space, so it goes on after publishers are blocked.
-func (s *Store) HasDiskRoomToMove() bool { return s.hasHeadroom(-s.disk.limit / 2) }
+// HasDiskRoomToMove is HasDiskRoom for messages that the broker already holds.
+// Moving them frees their old space, so it goes on after publishers are blocked.
+func (s *Store) HasDiskRoomToMove(bytes int) bool {
+	return s.hasHeadroom(diskCopies*int64(bytes) - s.disk.limit/2)
+}
 
 func (s *Store) hasHeadroom(bytes int64) bool {
+	d := &s.disk
 	// The estimate errs on the safe side. Once it has proved right, watchDisk takes over.
-	if s.disk.headroom.Load() < bytes && !s.disk.low.Load() {
+	if d.headroom.Load() < bytes && !d.low.Load() {
 		s.measureDisk()
 	}
-	return s.disk.headroom.Load() >= bytes
+	if d.headroom.Load() >= bytes {
+		return true
+	}
+	d.refusedAt.Store(time.Now().UnixMilli())
+	return false
+}
+
+// ShortOfDisk reports whether all publishers, or those of a large message, have to wait.
+func (s *Store) ShortOfDisk() bool {
+	return s.disk.low.Load() || time.Since(time.UnixMilli(s.disk.refusedAt.Load())).Abs() < refusalMemory
 }

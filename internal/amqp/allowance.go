@@ -16,11 +16,11 @@ type allowance int
 
 // coversAnother takes more memory if it has to. What no prefetch count could ask
 // for gets only half of the share.
-func (a *allowance) coversAnother(of *share, unacked int) bool {
+func (a *allowance) coversAnother(of *share, unacked int, w waker) bool {
 	if unacked < freeDeliveries+int(*a) {
 		return true
 	}
-	if (unacked > math.MaxUint16 && of.halfFull()) || !of.take(allowanceStep*deliveryBytes) {
+	if (unacked > math.MaxUint16 && of.halfFull()) || !of.takeOrWait(allowanceStep*deliveryBytes, w) {
 		return false
 	}
 	*a += allowanceStep

@@ -35,30 +35,31 @@ func (c *connection) admit(bytes int) error {
 	if bytes <= message.LargeBodyBytes {
 		return c.awaitStore()
 	}
+	return c.block(func() string { return c.claim(bytes) })
+}
+
+// claim takes memory until the next flush, or returns what is short.
+func (c *connection) claim(bytes int) (shortage string) {
 	arriving := &c.budget.arriving
-	return c.block(func() string {
-		if !arriving.takeOrWait(bytes, c) {
-			return lowOnMemory
-		}
-		// What the others are about to submit needs room too.
-		if !c.store.HasDiskRoom(int(arriving.used.Load())) {
-			arriving.add(-bytes)
-			return lowOnDisk
-		}
-		c.arriving += holding(bytes)
-		return ""
-	})
+	if !arriving.takeOrWait(bytes, c) {
+		return lowOnMemory
+	}
+	// What the others are about to submit needs room too.
+	if !c.store.HasDiskRoom(int(arriving.used.Load())) {
+		arriving.add(-bytes)
+		return lowOnDisk
+	}
+	c.arriving += holding(bytes)
+	return ""
 }
 
 // takeTurn comes before a batch is submitted, which copies it for each queue.
 // Whoever holds some of the share does not wait for more, or all might.
-func (c *connection) takeTurn(bytes int) {
-	if c.arriving == 0 && bytes > minTurnBytes {
-		// A connection that is ending goes ahead, and notices that at its next read.
-		if c.pauseUntil(func() bool { return c.budget.arriving.takeOrWait(bytes, c) }) == nil {
-			c.arriving = holding(bytes)
-		}
+func (c *connection) takeTurn(bytes int) error {
+	if c.arriving > 0 || bytes <= minTurnBytes {
+		return nil
 	}
+	return c.waitOut(func() string { return c.claim(bytes) })
 }
 
 // awaitStore is admit for what is too small to be counted.
@@ -66,22 +67,37 @@ func (c *connection) awaitStore() error {
 	if !c.store.Pressed() {
 		return nil
 	}
+	return c.awaitDisk(func() bool { return c.store.HasDiskRoom(0) })
+}
+
+func (c *connection) awaitDisk(hasRoom func() bool) error {
 	return c.block(func() string {
-		if !c.store.HasDiskRoom(0) {
+		if !hasRoom() {
 			return lowOnDisk
 		}
 		return ""
 	})
 }
 
-// block waits until there is no shortage, and tells the client if that takes long.
+// block is waitOut for the middle of a read.
 func (c *connection) block(shortage func() string) error {
 	if !c.store.Jammed() && shortage() == "" {
 		return nil
 	}
 	// What came before is confirmed, and lets go of its memory.
-	if err := errors.Join(c.flush(), c.store.AwaitUnjammed()); err != nil {
+	if err := c.flush(); err != nil {
 		return err
+	}
+	if err := c.store.AwaitUnjammed(); err != nil {
+		return err
+	}
+	return c.waitOut(shortage)
+}
+
+// waitOut waits until there is no shortage, and tells the client if that takes long.
+func (c *connection) waitOut(shortage func() string) error {
+	if shortage() == "" {
+		return nil
 	}
 	since, announced := time.Now(), false
 	err := c.pauseUntil(func() bool {
@@ -97,6 +113,21 @@ func (c *connection) block(shortage func() string) error {
 		c.announce(&wire.ConnectionUnblocked{})
 	}
 	return err
+}
+
+// abandonStaged is for a connection that ends while its batch is blocked. Those
+// publishes are never confirmed, so the acknowledgements read with them, which
+// may rest on them, become requeues.
+func (c *connection) abandonStaged() {
+	c.publisher.Discard()
+	for _, ch := range c.published {
+		ch.inPublished, ch.origin.Sequence = false, ch.submitted
+	}
+	c.published = nil
+	for _, consumer := range c.settling {
+		answers := &consumer.answers
+		answers[returned], answers[acked] = append(answers[returned], answers[acked]...), nil
+	}
 }
 
 func (c *connection) announce(method wire.Method) {
@@ -140,7 +171,16 @@ func (c *connection) wake() {
 	}
 }
 
-// awaitSendingRoom comes before a reply that holds a large body.
-func (c *connection) awaitSendingRoom() error {
-	return c.pauseUntil(func() bool { return c.budget.sending.takeOrWait(0, c) })
+// awaitReturnRoom comes before the return of a large body. It gives up soon, as
+// other publishers wait for the memory that the body holds meanwhile.
+func (c *connection) awaitReturnRoom() error {
+	since, hasRoom := time.Now(), false
+	err := c.pauseUntil(func() bool {
+		hasRoom = c.budget.sending.takeOrWait(0, c)
+		return hasRoom || time.Since(since) >= announceAfter
+	})
+	if err == nil && !hasRoom {
+		return wire.Errorf(wire.PreconditionFailed, "a large message is unroutable, and memory is too short to return it")
+	}
+	return err
 }

@@ -20,6 +20,7 @@ type channel struct {
 	confirming           bool
 	tx                   *transaction // nil until tx.select; set under out.mu
 	origin               vhost.Origin // counts publishes since confirm.select, or commits since tx.select
+	submitted            uint64       // origin.Sequence as of the last flush
 	inPublished          bool
 	lastQueue            string // the last declared, which an empty queue name stands for
 	prefetch             int    // for each consumer started from now on; 0 is no limit

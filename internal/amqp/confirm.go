@@ -4,7 +4,7 @@ import "github.com/sluicemq/sluice/internal/wire"
 
 func (c *connection) confirmPublished() {
 	for i, ch := range c.published {
-		ch.inPublished, c.published[i] = false, nil
+		ch.inPublished, ch.submitted, c.published[i] = false, ch.origin.Sequence, nil
 		ch.confirmWhenSafe()
 	}
 	c.published = c.published[:0]

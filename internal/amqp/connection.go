@@ -242,7 +242,10 @@ func (c *connection) flush() error {
 	if len(c.published) == 0 {
 		c.submitSettlements()
 	} else {
-		c.takeTurn(c.publisher.Bytes())
+		if err := c.takeTurn(c.publisher.Bytes()); err != nil {
+			c.abandonStaged()
+			return err
+		}
 		c.publisher.Submit(c.acknowledged())
 		c.finishSettlements()
 		c.confirmPublished()

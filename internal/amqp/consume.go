@@ -99,7 +99,7 @@ func (ch *channel) get(m *wire.BasicGet) error {
 	if err != nil {
 		return err
 	}
-	if !m.NoAck && !ch.getAllowance.coversAnother(&ch.conn.budget.unacked, ch.gotten) {
+	if !m.NoAck && !ch.getAllowance.coversAnother(&ch.conn.budget.unacked, ch.gotten, ch.conn) {
 		return wire.Errorf(wire.PreconditionFailed, "memory is short, and the channel has not acknowledged %d messages that it got", ch.gotten)
 	}
 	o, ackTimeout := ch.out, cmp.Or(ch.conn.vhost.AckTimeout(name), ch.conn.options.AckTimeout)

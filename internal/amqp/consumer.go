@@ -120,7 +120,7 @@ func (c *consumer) hasRoom() bool {
 		}
 		return false
 	}
-	if !c.autoAck && !c.allowance.coversAnother(&o.budget.unacked, c.unacked) {
+	if !c.autoAck && !c.allowance.coversAnother(&o.budget.unacked, c.unacked, c) {
 		c.warnOfAllowance()
 		return false
 	}

@@ -63,7 +63,7 @@ func (in *partialPublish) addHeader(c *connection, payload []byte) error {
 	}
 	in.awaiting, in.bodySize = wire.FrameBody, int(size)
 	if len(properties) > minPieceBytes && size > 0 && !in.held.take(&c.budget.unfinished, len(properties)) {
-		return c.spool(&in.spool, &message.Message{Properties: properties}, false)
+		return in.addToSpool(c, &message.Message{Properties: properties})
 	}
 	in.message.Properties = properties
 	return nil
@@ -92,20 +92,20 @@ func (in *partialPublish) addBody(c *connection, payload []byte) error {
 		in.pieces = append(in.pieces, piece)
 		in.held.set(&c.budget.unfinished, int(in.held)+cap(piece))
 	default:
-		return c.spool(&in.spool, &message.Message{Body: payload}, false)
+		return in.addToSpool(c, &message.Message{Body: payload})
 	}
 	return nil
 }
 
-// spool makes the spool if there is none yet.
-func (c *connection) spool(to **store.Spool, m *message.Message, flag bool) error {
-	if err := c.awaitStore(); err != nil {
+func (in *partialPublish) addToSpool(c *connection, part *message.Message) error {
+	toCome := len(part.Properties) + len(part.Body) + in.bodySize - in.received
+	if in.spool == nil {
+		in.spool = c.store.NewSpool()
+	}
+	if err := c.awaitDisk(func() bool { return in.spool.HasRoom(toCome, in.bodySize) }); err != nil {
 		return err
 	}
-	if *to == nil {
-		*to = c.store.NewSpool()
-	}
-	return (*to).Append(m, flag)
+	return in.spool.Append(part, false)
 }
 
 // assemble gives the body memory of its own.
@@ -120,7 +120,7 @@ func (in *partialPublish) assemble(c *connection, lastPiece []byte) (err error) 
 	if in.spool != nil {
 		err = in.spool.Each(func(part *message.Message, _ bool) error {
 			if body = append(body, part.Body...); len(part.Properties) > 0 {
-				in.message.Properties = slices.Clone(part.Properties)
+				in.message.Properties = part.Properties
 			}
 			return nil
 		})

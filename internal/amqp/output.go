@@ -34,6 +34,7 @@ type output struct {
 	mu                sync.Mutex
 	pending           *frames // nil when there is nothing to write
 	replyBytes        int     // in pending
+	inFlightSince     int64
 	inFlight          *frames // being written; may be nil
 	buffered, spliced holding // in both, of budget.buffers and budget.sending
 	stalled           []*consumer
@@ -77,7 +78,8 @@ func (o *output) account() {
 		}
 	}
 	o.buffered.set(&o.budget.buffers, buffered)
-	o.spliced.set(&o.budget.sending, spliced)
+	// One slow reader of a huge body must not fill the share by itself.
+	o.spliced.set(&o.budget.sending, min(spliced, int(o.budget.sending.limit+1)/2))
 }
 
 // limit returns the usual limit on what waits to be written, or the scarce one.
@@ -131,7 +133,8 @@ func (o *output) writeAll() {
 	for o.pending != nil || len(o.stalled) > 0 {
 		f, broken := o.pending, o.broken
 		o.pending, o.inFlight, o.replyBytes, o.wrote = nil, f, 0, true
-		o.progress.Store(clock())
+		o.inFlightSince = clock()
+		o.progress.Store(o.inFlightSince)
 		stalled, o.stalled = o.stalled, stalled[:0]
 		for _, c := range stalled {
 			c.stalled, c.overdue = false, true
@@ -227,11 +230,13 @@ func (o *output) probe() bool {
 	return !o.broken
 }
 
-// hoards reports whether large bodies have waited so long for a client that is not reading.
-func (o *output) hoards(patience time.Duration) bool {
+// hoards reports whether large bodies wait for a client that has stopped reading,
+// or that has been at them for long.
+func (o *output) hoards() bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	return o.spliced > 0 && o.inFlight != nil && time.Duration(clock()-o.progress.Load()) >= patience
+	return o.spliced > 0 && o.inFlight != nil &&
+		(time.Duration(clock()-o.progress.Load()) >= stoppedPatience || time.Duration(clock()-o.inFlightSince) >= slowPatience)
 }
 
 // finish writes what is pending, giving up at the deadline.

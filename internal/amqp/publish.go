@@ -62,17 +62,15 @@ func (ch *channel) publish(m *message.Message, mandatory bool) error {
 		ch.origin.Sequence++
 	}
 	routed, err := c.publisher.Publish(m, &ch.origin)
+	if err == nil && mandatory && !routed {
+		// This goes out now, so it is ahead of the confirm that covers it.
+		err = ch.sendReturn(m)
+	}
 	if err != nil {
 		if ch.confirming {
 			ch.origin.Sequence--
 		}
 		return err
-	}
-	if mandatory && !routed {
-		// This goes out now, so it is ahead of the confirm that covers it.
-		if err := ch.sendReturn(m); err != nil {
-			return err
-		}
 	}
 	if !ch.inPublished {
 		ch.inPublished = true
@@ -86,7 +84,7 @@ func (ch *channel) publish(m *message.Message, mandatory bool) error {
 
 func (ch *channel) sendReturn(m *message.Message) error {
 	if m.HasLargeBody() {
-		if err := ch.conn.awaitSendingRoom(); err != nil {
+		if err := ch.conn.awaitReturnRoom(); err != nil {
 			return err
 		}
 	}

@@ -22,13 +22,13 @@ const (
 	// MaxRefusals is how many connections past the limit may be waiting to hear so.
 	// Any more are just closed.
 	MaxRefusals = 8
-	// hoardingPatience is how long a client may leave large messages unread while
-	// others wait for that memory.
-	hoardingPatience = 10 * time.Second
+	// While others wait for that memory, a client may go so long without reading its
+	// large messages, and take so long over one.
+	stoppedPatience = 10 * time.Second
+	slowPatience    = time.Minute
 )
 
-var errHoarding = wire.Errorf(wire.ResourceError,
-	"memory is short, and the client has not read its large messages for %s", hoardingPatience)
+var errHoarding = wire.Errorf(wire.ResourceError, "memory is short, and the client is too slow to read its large messages")
 
 // Options configures a Server.
 type Options struct {
@@ -109,7 +109,7 @@ func (s *Server) start(socket net.Conn) {
 }
 
 func (s *Server) watchHoarders() {
-	ticker := time.NewTicker(hoardingPatience / 10)
+	ticker := time.NewTicker(stoppedPatience / 10)
 	defer ticker.Stop()
 	for {
 		select {
@@ -127,7 +127,7 @@ func (s *Server) closeHoarders() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for c := range s.connections {
-		if c.out.hoards(hoardingPatience) {
+		if c.out.hoards() {
 			c.interrupt(errHoarding)
 		}
 	}

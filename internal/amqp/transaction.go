@@ -71,11 +71,18 @@ func (ch *channel) publishInTransaction(m *message.Message, mandatory bool) erro
 	if c.transactionBytes += cost; c.transactionBytes > maxTransactionBytes {
 		return errTransactionTooLarge
 	}
-	if spools {
-		return c.spool(&tx.spool, m, mandatory)
+	if !spools {
+		tx.held.set(&c.budget.unfinished, tx.bytes)
+		return nil
 	}
-	tx.held.set(&c.budget.unfinished, tx.bytes)
-	return nil
+	if tx.spool == nil {
+		tx.spool = c.store.NewSpool()
+	}
+	// How much is to come is not known, so waiting here could be in a circle.
+	if !tx.spool.HasRoom(len(m.Properties)+len(m.Body), tx.bytes) {
+		return wire.Errorf(wire.PreconditionFailed, "transaction too large for the memory and the disk space that are left")
+	}
+	return tx.spool.Append(m, mandatory)
 }
 
 // stage reports whether m is to be returned, and keeps it if p is the transaction's.
@@ -150,6 +157,7 @@ func (ch *channel) commit() error {
 // is staged for it then only has to be settled.
 func (ch *channel) stageRejections() error {
 	tx := ch.tx
+	before := tx.publisher.Bytes()
 	for i := range tx.answers {
 		a := &tx.answers[i]
 		if a.verdict != rejected {
@@ -166,7 +174,14 @@ func (ch *channel) stageRejections() error {
 			a.verdict = acked
 		}
 	}
-	return nil
+	if tx.publisher.Bytes() == before {
+		return nil
+	}
+	// A flush lets go of what was admitted, so that the whole can be.
+	if err := ch.conn.flush(); err != nil {
+		return err
+	}
+	return ch.conn.admit(tx.publisher.Bytes())
 }
 
 // rollback leaves the deliveries that were answered unacknowledged again.

@@ -16,7 +16,7 @@ type healthReport struct {
 type Health interface {
 	// Health returns the failure or the damage that there is.
 	Health() error
-	HasDiskRoom(bytes int) bool
+	ShortOfDisk() bool
 }
 
 // Handler serves GET /healthz. A broker that is low on disk passes, as it must
@@ -27,7 +27,7 @@ func Handler(health Health) http.Handler {
 		code, report := http.StatusOK, healthReport{Status: "ok"}
 		if err := health.Health(); err != nil {
 			code, report = http.StatusServiceUnavailable, healthReport{Status: "failed", Reason: err.Error()}
-		} else if !health.HasDiskRoom(0) {
+		} else if health.ShortOfDisk() {
 			report = healthReport{Status: "blocked", Reason: "low on disk"}
 		}
 		w.Header().Set("Content-Type", "application/json")

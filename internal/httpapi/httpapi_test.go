@@ -15,8 +15,8 @@ type health struct {
 	blocked bool
 }
 
-func (h health) Health() error        { return h.err }
-func (h health) HasDiskRoom(int) bool { return !h.blocked }
+func (h health) Health() error     { return h.err }
+func (h health) ShortOfDisk() bool { return h.blocked }
 
 func TestHandler(t *testing.T) {
 	for _, tc := range []struct {

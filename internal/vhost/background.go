@@ -40,19 +40,42 @@ const (
 	retryMoveAfter = time.Second
 )
 
-// move repeats a step that moves messages, for as long as it reports more. If
-// the disk is nearly full it stops, and has resume run later.
-func (v *VHost) move(step func() (more bool), resume func()) {
-	for more := true; more && !v.background.stopping(); more = v.moveOnce(step) {
-		if !v.store.HasDiskRoomToMove() {
-			time.AfterFunc(retryMoveAfter, func() { v.background.spawn(resume) })
-			return
-		}
+// moved is how one step of moving messages ended.
+type moved int
+
+const (
+	movedAll moved = iota // or the store has failed
+	movedSome
+	foundNoRoom
+)
+
+// move repeats a step until it has moved all. If the disk is too full for that it
+// has resume run later, and reports that.
+func (v *VHost) move(step func() moved, resume func()) (resuming bool) {
+	result := movedSome
+	for result == movedSome && !v.background.stopping() {
+		result = v.moveOnce(step)
 	}
+	if result == foundNoRoom {
+		time.AfterFunc(retryMoveAfter, func() { v.background.spawn(resume) })
+	}
+	return result == foundNoRoom
 }
 
-func (v *VHost) moveOnce(step func() bool) bool {
+func (v *VHost) moveOnce(step func() moved) moved {
+	if !v.store.HasDiskRoomToMove(0) {
+		return foundNoRoom
+	}
 	v.moving <- struct{}{}
 	defer func() { <-v.moving }()
 	return step()
+}
+
+// fitsOrDiscards comes before a move's Submit.
+func (p *Publisher) fitsOrDiscards() bool {
+	fits := p.vhost.store.HasDiskRoomToMove(p.Bytes())
+	if !fits {
+		p.Discard()
+	}
+	return fits
 }

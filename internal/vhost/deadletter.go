@@ -27,7 +27,8 @@ type undertaker struct {
 	name  string
 	queue *queue.Queue // set before the queue starts
 
-	running sync.Mutex // keeps the letters in order, and guards the rest
+	running  sync.Mutex // keeps the letters in order, and guards the rest
+	resuming bool       // it found no room, and a timer will run it again
 	// With at-least-once: the letters that had nowhere to go, in this topology.
 	stranded   map[queue.Cause][]queue.Receipt
 	generation uint64
@@ -40,50 +41,75 @@ func (u *undertaker) Summon() { u.vhost.background.spawn(u.run) }
 const finishRounds = 1024
 
 // finishDeadLetters forwards what has died in a queue that is about to be
-// deleted. The caller must not hold VHost.mu.
+// deleted, as far as the disk has room. The caller must not hold VHost.mu.
 func (q *queueNode) finishDeadLetters() {
-	if u := q.undertaker; u != nil {
-		u.running.Lock()
-		defer u.running.Unlock()
-		p := u.vhost.NewPublisher("")
-		for range finishRounds {
-			if !u.burySome(p) {
-				return
-			}
-		}
+	u := q.undertaker
+	if u == nil {
+		return
+	}
+	u.running.Lock()
+	defer u.running.Unlock()
+	p, result := u.vhost.NewPublisher(""), movedSome
+	for round := 0; round < finishRounds && result == movedSome; round++ {
+		result = u.burySome(p)
+	}
+	if result == foundNoRoom {
+		u.vhost.logger.Warn("the disk is too full for dead letters, which go with their queue if it is deleted", zap.String("queue", u.name))
 	}
 }
 
 func (u *undertaker) run() {
 	u.running.Lock()
 	defer u.running.Unlock()
+	if u.resuming {
+		return
+	}
 	p := u.vhost.NewPublisher("")
-	u.vhost.move(func() bool { return u.burySome(p) }, u.run)
+	if u.resuming = u.vhost.move(func() moved { return u.burySome(p) }, u.resume); u.resuming {
+		u.queue.Wake() // it need not wait for the undertaker now
+	}
 }
 
-func (u *undertaker) burySome(p *Publisher) (more bool) {
+func (u *undertaker) resume() {
+	u.running.Lock()
+	u.resuming = false
+	u.running.Unlock()
+	if !u.queue.Closed() {
+		u.run()
+	}
+}
+
+func (u *undertaker) burySome(p *Publisher) moved {
 	all := u.queue.TakeDead()
-	return len(all) > 0 && u.bury(p, all) == nil
-}
-
-func (u *undertaker) bury(p *Publisher, all []queue.Dead) error {
+	if len(all) == 0 {
+		return movedAll
+	}
 	var buried []queue.Receipt
+	var unroutable []queue.Dead
 	var origin Origin
-	generation := u.vhost.generation.Load()
+	generation, submitted := u.vhost.generation.Load(), 0
 	for i, dead := range all {
 		if dead.Message == nil || u.forward(p, dead.Message, dead.Cause, detour{}, &origin) || !u.atLeastOnce {
 			buried = append(buried, dead.Receipt)
 		} else {
+			unroutable = append(unroutable, dead)
+		}
+		if !p.Full() && i < len(all)-1 {
+			continue
+		}
+		if !p.fitsOrDiscards() {
+			u.queue.ReturnDead(all[submitted:])
+			return foundNoRoom
+		}
+		p.Submit(map[*queue.Queue][]queue.Receipt{u.queue: buried})
+		for _, dead := range unroutable {
 			u.strand(dead, generation)
 		}
-		if p.Full() || i == len(all)-1 {
-			p.Submit(map[*queue.Queue][]queue.Receipt{u.queue: buried})
-			if buried = buried[:0]; p.Throttle() != nil {
-				return u.vhost.store.Health()
-			}
+		if buried, unroutable, submitted = buried[:0], unroutable[:0], i+1; p.Throttle() != nil {
+			return movedAll
 		}
 	}
-	return nil
+	return movedSome
 }
 
 func (u *undertaker) strand(dead queue.Dead, generation uint64) {

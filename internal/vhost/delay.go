@@ -48,7 +48,8 @@ type delayer struct {
 	vhost    *VHost
 	exchange *exchangeNode
 	timeline *store.Timeline
-	running  sync.Mutex // guards reading the timeline
+	running  sync.Mutex // guards reading the timeline, and resuming
+	resuming bool       // it found no room, and a timer will run it again
 
 	mu          sync.Mutex
 	timer       *time.Timer // nil unless it is started
@@ -94,39 +95,59 @@ func nowMillis() uint64 { return uint64(time.Now().UnixMilli()) }
 func (d *delayer) run() {
 	d.running.Lock()
 	defer d.running.Unlock()
-	p := d.vhost.NewPublisher("")
-	d.vhost.move(func() bool { return d.releaseSome(p) }, d.run)
+	if p := d.vhost.NewPublisher(""); !d.resuming {
+		d.resuming = d.vhost.move(func() moved { return d.releaseSome(p) }, d.resume)
+	}
 }
 
-func (d *delayer) releaseSome(p *Publisher) (more bool) {
+func (d *delayer) resume() {
+	d.running.Lock()
+	d.resuming = false
+	d.running.Unlock()
+	d.run()
+}
+
+func (d *delayer) releaseSome(p *Publisher) moved {
 	d.mu.Lock()
 	d.timeline.Rewind(d.earliest)
 	d.earliest, d.timerMillis = never, never
 	d.mu.Unlock()
 	due, err := d.timeline.Due(nowMillis())
 	if err != nil {
-		return false // the store has raised its alarm
+		return movedAll // the store has raised its alarm
 	}
-	if len(due.Messages) == 0 && due.NextMillis != 0 {
+	if len(due.Messages) > 0 {
+		return d.release(p, due)
+	}
+	if due.NextMillis != 0 {
 		d.Committed(due.NextMillis)
 	}
-	return len(due.Messages) > 0 && d.release(p, due) == nil
+	return movedAll
 }
 
 // release goes past a length limit, as the messages were confirmed long ago.
-func (d *delayer) release(p *Publisher, due *store.Due) error {
+func (d *delayer) release(p *Publisher, due *store.Due) moved {
 	var origin Origin
+	result := movedSome
 	for i, staged := 0, 0; i < len(due.Messages); {
 		m := &due.Messages[i]
 		m.Properties = m.Properties.AppendWithHeaders(nil, []string{delayHeader}, nil)
 		p.forward(m, detour{releasedBy: d.exchange, ignoresLimits: true}, &origin)
-		if i++; p.Full() || i == len(due.Messages) {
-			p.batch.Include(due.Release(staged, i))
-			origin.Ticket, staged = p.Submit(nil), i
-			if err := p.Throttle(); err != nil {
-				return err
-			}
+		if i++; !p.Full() && i < len(due.Messages) {
+			continue
+		}
+		if !p.fitsOrDiscards() {
+			d.timeline.Rewind(0)
+			result = foundNoRoom
+			break
+		}
+		p.batch.Include(due.Release(staged, i))
+		if origin.Ticket, staged = p.Submit(nil), i; p.Throttle() != nil {
+			return movedAll
 		}
 	}
-	return d.vhost.store.Wait(origin.Ticket)
+	if d.vhost.store.Wait(origin.Ticket) != nil {
+		return movedAll
+	}
+	return result
 }

@@ -42,11 +42,11 @@ func TestConsumerThatNeverReadsHoldsUpNobody(t *testing.T) {
 }
 
 func TestManyConsumersThatNeverReadStayWithinTheBudget(t *testing.T) {
-	s, checkMemory := serveWithin(t, 128*config.MiB)
+	s, checkMemory := serveWithin(t, 192*config.MiB)
 	c := connect(t, s.url)
 	c.declare("stream", streamType)
 	c.fill("stream", 0, 500, 16*kib)
-	const consumers = 300
+	const consumers = 400
 	for range consumers {
 		connect(t, s.url).consumeWithoutReading("stream", amqp.Table{"x-stream-offset": "first"})
 	}
@@ -111,4 +111,33 @@ func TestConsumerThatNeverAcksIsHeldBackAndGoesOn(t *testing.T) {
 	must(t, last.Ack(true))
 	hoarder.want(deliveries, received, messages, 8)
 	checkMemory()
+}
+
+func TestHeldBackConsumerGoesOnOnceMemoryIsFree(t *testing.T) {
+	s, _ := serveWithin(t, 64*config.MiB)
+	c, hoarder, batcher := connect(t, s.url), connect(t, s.url), connect(t, s.url)
+	c.declare("hoard", nil)
+	c.declare("q", nil)
+	c.fill("hoard", 0, 40_000, 8)
+	c.fill("q", 0, 1000, 8)
+	// A fifteenth of the limit covers 35 steps of 1,024, on top of the 256 that are free.
+	hoarder.consume("hoard", 0, nil)
+	eventually(t, "the share is full", func() bool { return c.inspect("hoard").Messages == 40_000-35*1024-256 })
+	batcher.consume("q", 1000, nil)
+	eventually(t, "it has the free ones", func() bool { return c.inspect("q").Messages == 1000-256 })
+	must(t, hoarder.sock.Close())
+	eventually(t, "it has the rest", func() bool { return c.inspect("q").Messages == 0 })
+}
+
+func TestOneUnreadHugeMessageHoldsUpNobody(t *testing.T) {
+	s := serve(t, programPath(t), t.TempDir(), "--memory-limit", "256MiB")
+	c := connect(t, s.url)
+	c.declare("huge", nil)
+	c.fill("huge", 0, 1, 48*mib)
+	connect(t, s.url).consumeWithoutReading("huge", nil)
+	eventually(t, "it has the message", func() bool { return c.inspect("huge").Messages == 0 })
+	wantServed(t, s.url)
+	if c.inspect("huge").Consumers != 1 {
+		t.Error("the others had to wait until it was closed")
+	}
 }

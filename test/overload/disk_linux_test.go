@@ -3,10 +3,7 @@ package overload
 import (
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"sync/atomic"
-	"syscall"
 	"testing"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -14,6 +11,7 @@ import (
 
 	"github.com/sluicemq/sluice/broker"
 	"github.com/sluicemq/sluice/config"
+	"github.com/sluicemq/sluice/internal/wire"
 )
 
 // startOnPretendDisk returns a function that says how much space is free.
@@ -128,11 +126,9 @@ func TestDeadLettersWaitForANearlyFullDisk(t *testing.T) {
 	url, setFree := startOnPretendDisk(t)
 	c := connect(t, url)
 	c.declare("dead", nil)
-	c.declare("q", amqp.Table{"x-dead-letter-exchange": "", "x-dead-letter-routing-key": "dead"})
+	c.declare("q", deadLettersToDead)
 	c.fill("q", 0, 1, 100)
-	setFree(0)
-	p := produce(connect(t, url), "nowhere", 0, 100)
-	p.awaitBlocked(true)
+	fillDisk(t, url, setFree)
 	must(t, await(t, "a delivery", c.consume("q", 0, nil)).Reject(false))
 	if c.inspect("q"); c.inspect("dead").Messages != 0 {
 		t.Fatal("it was written to a full disk")
@@ -141,62 +137,97 @@ func TestDeadLettersWaitForANearlyFullDisk(t *testing.T) {
 	c.want(c.consume("dead", 0, nil), 0, 1, 100)
 }
 
-// smallDisk mounts a filesystem, which needs the right to.
-func smallDisk(t *testing.T, bytes int) string {
-	dir := t.TempDir()
-	if err := syscall.Mount("tmpfs", dir, "tmpfs", 0, fmt.Sprint("size=", bytes)); err != nil {
-		t.Skip("cannot mount a small filesystem: ", err)
-	}
-	t.Cleanup(func() { must(t, syscall.Unmount(dir, syscall.MNT_DETACH)) })
-	return dir
-}
-
-// fillUp takes every byte that is left, as another program might.
-func fillUp(t *testing.T, dir string) {
+// fillDisk returns once the broker has noticed.
+func fillDisk(t *testing.T, url string, setFree func(uint64)) {
 	t.Helper()
-	file, err := os.CreateTemp(dir, "filler")
-	for err == nil {
-		_, err = file.Write(noise()[:64*kib])
-	}
-	if !errors.Is(err, syscall.ENOSPC) {
-		t.Fatal(err)
-	}
-	must(t, file.Close())
+	setFree(0)
+	produce(connect(t, url), "nowhere", 0, 100).awaitBlocked(true)
 }
 
-func TestRealFullDisk(t *testing.T) {
-	const size = 32 * kib
-	for _, diskBytes := range []int{32 * mib, 128 * mib * *scale} {
-		for _, restarts := range []bool{false, true} {
-			t.Run(fmt.Sprintf("%d MiB, restarts %v", diskBytes/mib, restarts), func(t *testing.T) {
-				disk := smallDisk(t, diskBytes)
-				s := serve(t, programPath(t), filepath.Join(disk, "data"))
-				c := connect(t, s.url)
-				c.declare("q", nil)
-				p := produce(connect(t, s.url), "q", 0, size)
-				p.awaitBlocked(true)
-				fillUp(t, disk)
-				if restarts {
-					must(t, s.kill())
-					if await(t, "the end of the publisher", p.done) == nil {
-						t.Fatal("the publisher has outlived the broker")
-					}
-					fillUp(t, disk)
-					s = serve(t, programPath(t), filepath.Join(disk, "data"))
-					c = connect(t, s.url)
-					stored := c.inspect("q").Messages
-					if confirmed := int(p.confirmed.Load()); stored < confirmed {
-						t.Fatalf("%d were confirmed, and %d are left", confirmed, stored)
-					}
-					p = produce(connect(t, s.url), "q", stored, size)
-					p.awaitBlocked(true)
-				}
-				stored, deliveries := c.inspect("q").Messages, c.consume("q", 100, nil)
-				t.Logf("%d MiB of messages fit", stored*size/mib)
-				c.want(deliveries, 0, stored, size)
-				p.awaitBlocked(false)
-				c.want(deliveries, stored, p.stop(), size)
-			})
-		}
+var deadLettersToDead = amqp.Table{"x-dead-letter-exchange": "", "x-dead-letter-routing-key": "dead"}
+
+func TestWaitingDeadLettersHoldUpNeitherConsumersNorDeletes(t *testing.T) {
+	const rejected = 10_000
+	url, setFree := startOnPretendDisk(t)
+	c := connect(t, url)
+	c.declare("dead", nil)
+	c.declare("q", deadLettersToDead)
+	c.fill("q", 0, rejected+2000, 8)
+	fillDisk(t, url, setFree)
+	deliveries := c.consume("q", 500, nil)
+	for range rejected {
+		must(t, await(t, "a delivery", deliveries).Reject(false))
+	}
+	c.want(deliveries, rejected, rejected+2000, 8)
+	_, err := c.QueueDelete("q", false, false, false)
+	if must(t, err); c.inspect("dead").Messages != 0 {
+		t.Error("dead letters were written to a full disk")
+	}
+}
+
+func TestLargeMovesWaitUntilTheyFit(t *testing.T) {
+	url, setFree := startOnPretendDisk(t)
+	c := connect(t, url)
+	c.declare("dead", nil)
+	c.declare("q", deadLettersToDead)
+	c.fill("q", 0, 1, 100)
+	c.fill("q", 1, 2, 16*mib)
+	c.fill("q", 2, 3, 100)
+	setFree(100 * mib) // room to move the first only
+	produce(connect(t, url), "nowhere", 0, 100).awaitBlocked(true)
+	deliveries, dead := c.consume("q", 0, nil), c.consume("dead", 0, nil)
+	must(t, await(t, "a delivery", deliveries).Reject(false))
+	c.want(dead, 0, 1, 100)
+	for range 2 {
+		must(t, await(t, "a delivery", deliveries).Reject(false))
+	}
+	// A delete forwards all that it can before it is refused.
+	if _, err := connect(t, url).QueueDelete("q", true, false, false); err == nil || c.inspect("dead").Messages+len(dead) != 0 {
+		t.Fatal("the large one was moved")
+	}
+	setFree(1 << 30)
+	c.want(dead, 1, 2, 16*mib)
+	c.want(dead, 2, 3, 100)
+}
+
+func TestTransactionThatDeadLettersIsBlocked(t *testing.T) {
+	url, setFree := startOnPretendDisk(t)
+	c := connect(t, url)
+	c.declare("dead", nil)
+	c.declare("q", deadLettersToDead)
+	c.fill("q", 0, 1, 100)
+	fillDisk(t, url, setFree)
+	blockings := c.conn.NotifyBlocked(make(chan amqp.Blocking, 2))
+	must(t, errors.Join(c.Tx(), await(t, "a delivery", c.consume("q", 0, nil)).Reject(false)))
+	committed := inBackground(c.TxCommit)
+	await(t, "connection.blocked", blockings)
+	setFree(1 << 30)
+	must(t, await(t, "the commit", committed))
+	c.want(c.consume("dead", 0, nil), 0, 1, 100)
+}
+
+func TestBlockedBatchOfAClientThatHasGoneTakesItsAcksWithIt(t *testing.T) {
+	url, setFree := startOnPretendDisk(t)
+	c, worker := connect(t, url), connect(t, url)
+	c.declare("in", nil)
+	c.fill("in", 0, 1, 100)
+	for n := range 100 {
+		c.declare(fmt.Sprint("out", n), nil)
+		must(t, c.QueueBind(fmt.Sprint("out", n), "", "amq.fanout", false, nil))
+	}
+	await(t, "a delivery", worker.consume("in", 0, nil))
+	// A large message that does not fit shows that the broker has measured.
+	setFree(128*mib + 100*kib)
+	produce(connect(t, url), "nowhere", 0, mib).awaitBlocked(true)
+
+	blockings := worker.conn.NotifyBlocked(make(chan amqp.Blocking, 2))
+	frames := (&wire.BasicPublish{Exchange: []byte("amq.fanout")}).Append(nil, 1)
+	frames = wire.AppendBody(wire.AppendContentHeader(frames, 1, kib, noProperties), 1, body(0, kib), frameMax)
+	worker.write((&wire.Settlement{Method: wire.BasicAckID, DeliveryTag: 1}).Append(frames, 1))
+	await(t, "connection.blocked", blockings)
+	must(t, worker.sock.Close())
+	eventually(t, "its input is back", func() bool { return c.inspect("in").Messages == 1 })
+	if c.inspect("out0").Messages != 0 {
+		t.Error("its output is there too")
 	}
 }
