@@ -24,7 +24,7 @@ import (
 //	FORMAT     the format version, in decimal; read before Pebble touches anything
 //	SYNCED     how much of the database was synced; see synced.go
 //	RESERVE-*  space held back for a full disk; see space.go
-//	spool/     what clients have not finished sending; see spool.go
+//	SPOOL-*    what clients have not finished sending; see spool.go
 //	db/        the Pebble database, and a twin of each manifest; see manifest.go
 //
 // FORMAT and SYNCED are sealed lines: a text, a space, its CRC-32C in hex, and a

@@ -8,21 +8,26 @@ import (
 	"hash/crc32"
 	"io"
 	"strconv"
+	"strings"
+	"sync/atomic"
+	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/sluicemq/sluice/internal/message"
 )
 
-// A spool is a file in spoolDir, which a start deletes. It is not in Pebble, so
-// that its space comes back at once. Each entry is
+// A spool is a numbered file, which a start deletes. It is not in Pebble, so that
+// its space comes back at once. Each entry is
 //
-//	flag u8 | head size u32 | CRC-32C of what follows | a head, as in a chunk | the body
+//	head size u32 | CRC-32C of what follows | flag u8 | a head, as in a chunk | the body
 const (
-	spoolDir         = "spool"
-	spoolPrefixBytes = 9
+	spoolFilePrefix  = "SPOOL-"
+	spoolPrefixBytes = 8
 	// An empty store can come to take this many memtables of disk, in log files.
 	storeGrowthMemTables = 7
+	// finisherPatience is how long the last of the room waits for a client that has paused.
+	finisherPatience = 2 * time.Second
 )
 
 // Spool keeps what a client has sent, and not yet finished, on disk instead of in
@@ -33,42 +38,43 @@ type Spool struct {
 	fs    vfs.FS // does not draw on the reserve
 	path  string
 	bytes int64
+
+	askedAt atomic.Int64 // for room, in Unix milliseconds
 }
 
 // NewSpool returns an empty spool.
 func (s *Store) NewSpool() *Spool {
-	name := strconv.FormatUint(s.disk.spools.Add(1), 10)
-	return &Spool{store: s, fs: patientFS{s.disk.fs}, path: s.disk.fs.PathJoin(s.disk.path, spoolDir, name)}
+	name := spoolFilePrefix + strconv.FormatUint(s.disk.spools.Add(1), 10)
+	return &Spool{store: s, fs: patientFS{s.disk.fs}, path: s.disk.fs.PathJoin(s.disk.path, name)}
 }
 
 // HasRoom reports whether to spool more of something, given how much is still to
 // come and how much it will be in all. It leaves room to finish that, so the last
 // to be allowed always can, and spools never wait for each other in a circle. The
-// store may grow meanwhile, so the last of the room goes to one spool at a time.
+// store may grow meanwhile, so the last of the room goes to one spool at a time,
+// for as long as that one keeps asking.
 func (p *Spool) HasRoom(toCome, inAll int) bool {
-	s, need := p.store, int64(toCome)+diskCopies*int64(inAll)
-	finisher := &s.disk.finisher
+	s, need, now := p.store, int64(toCome)+diskCopies*int64(inAll), time.Now().UnixMilli()
+	p.askedAt.Store(now)
 	if !s.hasHeadroom(need) {
-		finisher.CompareAndSwap(p, nil)
+		s.disk.finisher.CompareAndSwap(p, nil)
 		return false
 	}
-	return finisher.Load() == p || s.disk.headroom.Load() >= need+storeGrowthMemTables*s.sizes.memTable ||
-		finisher.CompareAndSwap(nil, p)
+	finisher := s.disk.finisher.Load()
+	if finisher == p || s.hasHeadroom(need+storeGrowthMemTables*s.sizes.memTable) {
+		return true
+	}
+	return (finisher == nil || now-finisher.askedAt.Load() >= finisherPatience.Milliseconds()) && s.disk.finisher.CompareAndSwap(finisher, p)
 }
 
 // Append stores a copy of m and a flag.
 func (p *Spool) Append(m *message.Message, flag bool) error {
-	head := appendHead(make([]byte, spoolPrefixBytes, 256), m)
+	head := appendHead(make([]byte, spoolPrefixBytes+1, 256), m)
 	if flag {
-		head[0] = 1
+		head[spoolPrefixBytes] = 1
 	}
-	binary.BigEndian.PutUint32(head[1:], uint32(len(head)-spoolPrefixBytes))
-	binary.BigEndian.PutUint32(head[5:], spoolSum(head[spoolPrefixBytes:], m.Body))
-	if p.bytes == 0 {
-		if err := p.fs.MkdirAll(p.fs.PathDir(p.path), 0o750); err != nil {
-			return err
-		}
-	}
+	binary.BigEndian.PutUint32(head, uint32(len(head)-spoolPrefixBytes-1))
+	binary.BigEndian.PutUint32(head[4:], spoolSum(head[spoolPrefixBytes:], m.Body))
 	file, err := patiently(func() (vfs.File, error) { return p.fs.OpenReadWrite(p.path, vfs.WriteCategoryUnspecified) })
 	if err != nil {
 		return err
@@ -121,13 +127,13 @@ func readSpoolEntry(from io.Reader, mostBytes int64) (m *message.Message, flag b
 		return data
 	}
 	prefix := read(spoolPrefixBytes)
-	head := read(int(binary.BigEndian.Uint32(prefix[1:])))
+	head := read(1 + int(binary.BigEndian.Uint32(prefix)))
 	m = new(message.Message)
-	_, bodySize, _ := cutHead(head, m) // the sum covers it
-	if m.Body = read(bodySize); err == nil && spoolSum(head, m.Body) != binary.BigEndian.Uint32(prefix[5:]) {
+	_, bodySize, _ := cutHead(head[1:], m) // the sum covers it
+	if m.Body = read(bodySize); err == nil && spoolSum(head, m.Body) != binary.BigEndian.Uint32(prefix[4:]) {
 		err = errChecksum
 	}
-	return m, prefix[0] != 0, bytes, err
+	return m, head[0] != 0, bytes, err
 }
 
 // Drop deletes the spool. If it cannot, the next start does.
@@ -137,8 +143,12 @@ func (p *Spool) Drop() {
 }
 
 func (s *Store) dropSpools() error {
-	if s.dir.lacks(spoolDir) {
-		return nil
+	names, err := s.dir.fs.List(s.dir.path)
+	for _, name := range names {
+		number, isSpool := strings.CutPrefix(name, spoolFilePrefix)
+		if _, notNumber := strconv.ParseUint(number, 10, 64); isSpool && notNumber == nil {
+			err = errors.Join(err, s.dir.fs.Remove(s.dir.file(name)))
+		}
 	}
-	return s.dir.fs.RemoveAll(s.dir.file(spoolDir))
+	return err
 }

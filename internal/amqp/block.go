@@ -2,6 +2,7 @@ package amqp
 
 import (
 	"errors"
+	"slices"
 	"time"
 
 	"go.uber.org/zap"
@@ -116,17 +117,18 @@ func (c *connection) waitOut(shortage func() string) error {
 }
 
 // abandonStaged is for a connection that ends while its batch is blocked. Those
-// publishes are never confirmed, so the acknowledgements read with them, which
-// may rest on them, become requeues.
+// publishes are never confirmed, so the answers read with them, which may rest on
+// them, become requeues.
 func (c *connection) abandonStaged() {
 	c.publisher.Discard()
 	for _, ch := range c.published {
 		ch.inPublished, ch.origin.Sequence = false, ch.submitted
 	}
-	c.published = nil
+	c.published, c.blameless = nil, true
 	for _, consumer := range c.settling {
 		answers := &consumer.answers
-		answers[returned], answers[acked] = append(answers[returned], answers[acked]...), nil
+		answers[returned] = slices.Concat(answers[returned], answers[acked], answers[rejected])
+		answers[acked], answers[rejected] = nil, nil
 	}
 }
 

@@ -36,7 +36,7 @@ type connection struct {
 	owner     vhost.Owner
 	channels  map[uint16]*channel
 	recent    *channel      // saves a map lookup per frame; may be nil
-	metDamage bool          // it is closing because a queue cannot be read
+	blameless bool          // it is ending through no fault of its messages, so requeues do not count
 	handling  wire.MethodID // what a refusal is blamed on
 
 	publisher   *vhost.Publisher
@@ -70,7 +70,7 @@ func (c *connection) serve() {
 	if err == nil {
 		c.options.Logger.Debug("connection opened", c.logClient(), zap.String("user", c.user))
 		err = c.readFrames()
-		c.metDamage = errors.Is(err, store.ErrUnreadable)
+		c.blameless = c.blameless || errors.Is(err, store.ErrUnreadable)
 		c.closeChannels()
 	}
 	c.close(err)

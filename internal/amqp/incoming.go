@@ -102,10 +102,24 @@ func (in *partialPublish) addToSpool(c *connection, part *message.Message) error
 	if in.spool == nil {
 		in.spool = c.store.NewSpool()
 	}
-	if err := c.awaitDisk(func() bool { return in.spool.HasRoom(toCome, in.bodySize) }); err != nil {
+	hasRoom := func() bool { return in.spool.HasRoom(toCome, in.bodySize) }
+	// The frames that would finish another of its spools are behind this one.
+	if !hasRoom() && c.spoolsBeside(in.spool) {
+		return wire.Errorf(wire.PreconditionFailed, "too many unfinished messages for the memory and the disk space that are left")
+	}
+	if err := c.awaitDisk(hasRoom); err != nil {
 		return err
 	}
 	return in.spool.Append(part, false)
+}
+
+func (c *connection) spoolsBeside(spool *store.Spool) bool {
+	for _, ch := range c.channels {
+		if (ch.incoming.spool != nil && ch.incoming.spool != spool) || (ch.tx != nil && ch.tx.spool != nil) {
+			return true
+		}
+	}
+	return false
 }
 
 // assemble gives the body memory of its own.

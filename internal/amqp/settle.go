@@ -111,7 +111,7 @@ func (c *connection) finishSettlements() {
 			consumer.queue.Reject(receipts, queue.Rejected)
 		}
 		for _, v := range [...]verdict{failed, returned} {
-			if receipts := consumer.answers[v]; len(receipts) > 0 && c.metDamage {
+			if receipts := consumer.answers[v]; len(receipts) > 0 && c.blameless {
 				consumer.queue.PutBack(receipts)
 			} else if len(receipts) > 0 {
 				consumer.queue.Requeue(receipts, v == failed, uint64(time.Now().UnixMilli()))

@@ -57,9 +57,13 @@ func (v *VHost) move(step func() moved, resume func()) (resuming bool) {
 		result = v.moveOnce(step)
 	}
 	if result == foundNoRoom {
-		time.AfterFunc(retryMoveAfter, func() { v.background.spawn(resume) })
+		v.retryMove(resume)
 	}
 	return result == foundNoRoom
+}
+
+func (v *VHost) retryMove(again func()) {
+	time.AfterFunc(retryMoveAfter, func() { v.background.spawn(again) })
 }
 
 func (v *VHost) moveOnce(step func() moved) moved {

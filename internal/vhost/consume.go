@@ -136,18 +136,31 @@ func (v *VHost) countConsumer(c *Consumer, exclusive bool) error {
 // Cancel ends a consumer, and deletes an auto-delete queue that it leaves unused.
 func (v *VHost) Cancel(c *Consumer) {
 	q := c.node
-	if q.holder.Unsubscribe(c.Consumer); q.spec.AutoDelete {
-		q.finishDeadLetters()
-	}
+	q.holder.Unsubscribe(c.Consumer)
+	hadRoom := !q.spec.AutoDelete || q.finishDeadLetters()
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	q.noteUse()
 	v.countConsumerBytes(q, -c.bytes)
 	q.consumers--
 	q.exclusiveConsumer = false
-	if q.spec.AutoDelete && q.consumers == 0 && v.queues[q.name] == q && !v.closing.Load() && !v.spares(q) {
+	v.autoDelete(q, hadRoom)
+}
+
+// autoDelete needs v.mu. It waits for dead letters that found no room on the disk.
+func (v *VHost) autoDelete(q *queueNode, hadRoom bool) {
+	switch {
+	case !q.spec.AutoDelete || q.consumers > 0 || v.queues[q.name] != q || v.closing.Load() || v.spares(q):
+	case hadRoom:
 		v.removeQueue(q)
 		v.define()
+	default:
+		v.retryMove(func() {
+			hadRoom := q.finishDeadLetters()
+			v.mu.Lock()
+			defer v.mu.Unlock()
+			v.autoDelete(q, hadRoom)
+		})
 	}
 }
 

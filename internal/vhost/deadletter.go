@@ -40,12 +40,12 @@ func (u *undertaker) Summon() { u.vhost.background.spawn(u.run) }
 // finishRounds bounds how long a delete waits for a queue in which deaths go on.
 const finishRounds = 1024
 
-// finishDeadLetters forwards what has died in a queue that is about to be
-// deleted, as far as the disk has room. The caller must not hold VHost.mu.
-func (q *queueNode) finishDeadLetters() {
+// finishDeadLetters forwards what has died in a queue that is about to be deleted,
+// and reports whether the disk had room. The caller must not hold VHost.mu.
+func (q *queueNode) finishDeadLetters() (hadRoom bool) {
 	u := q.undertaker
 	if u == nil {
-		return
+		return true
 	}
 	u.running.Lock()
 	defer u.running.Unlock()
@@ -54,8 +54,9 @@ func (q *queueNode) finishDeadLetters() {
 		result = u.burySome(p)
 	}
 	if result == foundNoRoom {
-		u.vhost.logger.Warn("the disk is too full for dead letters, which go with their queue if it is deleted", zap.String("queue", u.name))
+		u.vhost.logger.Warn("the disk is too full for dead letters, which go with their queue if a client deletes it", zap.String("queue", u.name))
 	}
+	return result != foundNoRoom
 }
 
 func (u *undertaker) run() {

@@ -20,7 +20,7 @@ func (v *VHost) watchExpiry(q *queueNode) {
 }
 
 func (v *VHost) expire(q *queueNode) {
-	q.finishDeadLetters()
+	hadRoom := q.finishDeadLetters()
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	switch left := q.settings.expires - time.Since(*q.lastUsed.Load()); {
@@ -29,6 +29,8 @@ func (v *VHost) expire(q *queueNode) {
 		q.expiry.Reset(q.settings.expires)
 	case left > 0:
 		q.expiry.Reset(left)
+	case !hadRoom:
+		q.expiry.Reset(retryMoveAfter)
 	default:
 		v.removeQueue(q)
 		v.define()

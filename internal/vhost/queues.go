@@ -284,15 +284,16 @@ func (v *VHost) DeleteQueue(owner *Owner, name string, ifUnused, ifEmpty bool) (
 	for group := range groups {
 		group.finishDeadLetters()
 	}
+	hadRoom := true
 	if q, _, err := v.lookUpQueue(owner, name); err == nil {
-		q.finishDeadLetters()
+		hadRoom = q.finishDeadLetters()
 	}
 	err = v.change(func() error {
 		q, err := v.findQueue(owner, name)
 		if err != nil {
 			return ignoreNotFound(err)
 		}
-		if messages = q.holder.Len(); ifEmpty && messages > 0 {
+		if messages = q.holder.Len(); ifEmpty && (messages > 0 || !hadRoom) {
 			return wire.Errorf(wire.PreconditionFailed, "%s not empty", v.describe(kindQueue, name))
 		}
 		if ifUnused && q.consumers+len(q.groups) > 0 {

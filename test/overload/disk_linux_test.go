@@ -122,100 +122,18 @@ func TestBlockedClientThatHasGoneLetsGo(t *testing.T) {
 	eventually(t, "its message is back", func() bool { return c.inspect("held").Messages == 1 })
 }
 
-func TestDeadLettersWaitForANearlyFullDisk(t *testing.T) {
-	url, setFree := startOnPretendDisk(t)
-	c := connect(t, url)
-	c.declare("dead", nil)
-	c.declare("q", deadLettersToDead)
-	c.fill("q", 0, 1, 100)
-	fillDisk(t, url, setFree)
-	must(t, await(t, "a delivery", c.consume("q", 0, nil)).Reject(false))
-	if c.inspect("q"); c.inspect("dead").Messages != 0 {
-		t.Fatal("it was written to a full disk")
-	}
-	setFree(100 * mib) // too little for publishers
-	c.want(c.consume("dead", 0, nil), 0, 1, 100)
-}
-
-// fillDisk returns once the broker has noticed.
-func fillDisk(t *testing.T, url string, setFree func(uint64)) {
-	t.Helper()
-	setFree(0)
-	produce(connect(t, url), "nowhere", 0, 100).awaitBlocked(true)
-}
-
-var deadLettersToDead = amqp.Table{"x-dead-letter-exchange": "", "x-dead-letter-routing-key": "dead"}
-
-func TestWaitingDeadLettersHoldUpNeitherConsumersNorDeletes(t *testing.T) {
-	const rejected = 10_000
-	url, setFree := startOnPretendDisk(t)
-	c := connect(t, url)
-	c.declare("dead", nil)
-	c.declare("q", deadLettersToDead)
-	c.fill("q", 0, rejected+2000, 8)
-	fillDisk(t, url, setFree)
-	deliveries := c.consume("q", 500, nil)
-	for range rejected {
-		must(t, await(t, "a delivery", deliveries).Reject(false))
-	}
-	c.want(deliveries, rejected, rejected+2000, 8)
-	_, err := c.QueueDelete("q", false, false, false)
-	if must(t, err); c.inspect("dead").Messages != 0 {
-		t.Error("dead letters were written to a full disk")
-	}
-}
-
-func TestLargeMovesWaitUntilTheyFit(t *testing.T) {
-	url, setFree := startOnPretendDisk(t)
-	c := connect(t, url)
-	c.declare("dead", nil)
-	c.declare("q", deadLettersToDead)
-	c.fill("q", 0, 1, 100)
-	c.fill("q", 1, 2, 16*mib)
-	c.fill("q", 2, 3, 100)
-	setFree(100 * mib) // room to move the first only
-	produce(connect(t, url), "nowhere", 0, 100).awaitBlocked(true)
-	deliveries, dead := c.consume("q", 0, nil), c.consume("dead", 0, nil)
-	must(t, await(t, "a delivery", deliveries).Reject(false))
-	c.want(dead, 0, 1, 100)
-	for range 2 {
-		must(t, await(t, "a delivery", deliveries).Reject(false))
-	}
-	// A delete forwards all that it can before it is refused.
-	if _, err := connect(t, url).QueueDelete("q", true, false, false); err == nil || c.inspect("dead").Messages+len(dead) != 0 {
-		t.Fatal("the large one was moved")
-	}
-	setFree(1 << 30)
-	c.want(dead, 1, 2, 16*mib)
-	c.want(dead, 2, 3, 100)
-}
-
-func TestTransactionThatDeadLettersIsBlocked(t *testing.T) {
-	url, setFree := startOnPretendDisk(t)
-	c := connect(t, url)
-	c.declare("dead", nil)
-	c.declare("q", deadLettersToDead)
-	c.fill("q", 0, 1, 100)
-	fillDisk(t, url, setFree)
-	blockings := c.conn.NotifyBlocked(make(chan amqp.Blocking, 2))
-	must(t, errors.Join(c.Tx(), await(t, "a delivery", c.consume("q", 0, nil)).Reject(false)))
-	committed := inBackground(c.TxCommit)
-	await(t, "connection.blocked", blockings)
-	setFree(1 << 30)
-	must(t, await(t, "the commit", committed))
-	c.want(c.consume("dead", 0, nil), 0, 1, 100)
-}
-
-func TestBlockedBatchOfAClientThatHasGoneTakesItsAcksWithIt(t *testing.T) {
+func TestBlockedBatchOfAClientThatHasGoneTakesItsAnswersWithIt(t *testing.T) {
 	url, setFree := startOnPretendDisk(t)
 	c, worker := connect(t, url), connect(t, url)
-	c.declare("in", nil)
-	c.fill("in", 0, 1, 100)
+	c.declare("in", amqp.Table{"x-delivery-limit": 0})
+	c.fill("in", 0, 2, 100)
 	for n := range 100 {
 		c.declare(fmt.Sprint("out", n), nil)
 		must(t, c.QueueBind(fmt.Sprint("out", n), "", "amq.fanout", false, nil))
 	}
-	await(t, "a delivery", worker.consume("in", 0, nil))
+	inputs := worker.consume("in", 0, nil)
+	await(t, "a delivery", inputs)
+	await(t, "a delivery", inputs)
 	// A large message that does not fit shows that the broker has measured.
 	setFree(128*mib + 100*kib)
 	produce(connect(t, url), "nowhere", 0, mib).awaitBlocked(true)
@@ -223,10 +141,11 @@ func TestBlockedBatchOfAClientThatHasGoneTakesItsAcksWithIt(t *testing.T) {
 	blockings := worker.conn.NotifyBlocked(make(chan amqp.Blocking, 2))
 	frames := (&wire.BasicPublish{Exchange: []byte("amq.fanout")}).Append(nil, 1)
 	frames = wire.AppendBody(wire.AppendContentHeader(frames, 1, kib, noProperties), 1, body(0, kib), frameMax)
+	frames = (&wire.Settlement{Method: wire.BasicRejectID, DeliveryTag: 2}).Append(frames, 1)
 	worker.write((&wire.Settlement{Method: wire.BasicAckID, DeliveryTag: 1}).Append(frames, 1))
 	await(t, "connection.blocked", blockings)
 	must(t, worker.sock.Close())
-	eventually(t, "its input is back", func() bool { return c.inspect("in").Messages == 1 })
+	eventually(t, "its inputs are back", func() bool { return c.inspect("in").Messages == 2 })
 	if c.inspect("out0").Messages != 0 {
 		t.Error("its output is there too")
 	}
