@@ -16,6 +16,7 @@ import (
 
 	"github.com/sluicemq/sluice/broker"
 	"github.com/sluicemq/sluice/config"
+	"github.com/sluicemq/sluice/test/internal/testkit"
 )
 
 // patience is how long a test waits for something that is due. Only a failing
@@ -115,12 +116,7 @@ func cleanUp(t *testing.T, remove func(*amqp.Channel) error) {
 	})
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = testkit.NoError
 
 // errorOf keeps the error of a call whose result does not matter.
 func errorOf[T any](_ T, err error) error { return err }
@@ -134,29 +130,10 @@ func wantEqual[T any](t *testing.T, what string, got, want T) {
 
 func await[T any](t *testing.T, what string, from <-chan T) T {
 	t.Helper()
-	select {
-	case value, open := <-from:
-		if !open {
-			t.Fatalf("closed while waiting for %s", what)
-		}
-		return value
-	case <-time.After(patience):
-		t.Fatalf("timed out waiting for %s", what)
-		panic("unreachable")
-	}
+	return testkit.Next(t, patience, what, from)
 }
 
-// eventually polls for a change that the protocol does not announce.
-func eventually(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	poll := time.NewTicker(2 * time.Millisecond)
-	defer poll.Stop()
-	for deadline := time.Now().Add(patience); !holds(); <-poll.C {
-		if time.Now().After(deadline) {
-			t.Fatalf("timed out waiting until %s", what)
-		}
-	}
-}
+var eventually = testkit.Polling(2*time.Millisecond, patience)
 
 // numbers returns the integers in [from, to) as message bodies.
 func numbers(from, to int) []string {

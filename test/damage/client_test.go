@@ -18,17 +18,13 @@ import (
 	"github.com/sluicemq/sluice/broker"
 	"github.com/sluicemq/sluice/config"
 	"github.com/sluicemq/sluice/store"
+	"github.com/sluicemq/sluice/test/internal/testkit"
 )
 
 // patience is how long a test waits for something that should happen at once.
 const patience = time.Minute
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = testkit.NoError
 
 func start(disk vfs.FS, dir string) (*broker.Broker, error) {
 	cfg := config.Ephemeral()

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
+
+	"github.com/sluicemq/sluice/test/internal/testkit"
 )
 
 var (
@@ -28,12 +30,7 @@ func newRandom(t *testing.T) *rand.Rand {
 	return rand.New(rand.NewPCG(*seed, 0))
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = testkit.NoError
 
 type client struct {
 	*amqp.Channel
@@ -134,17 +131,7 @@ func (c *client) count(queue string) int {
 	return status.Messages
 }
 
-// eventually polls for a change that the protocol does not announce.
-func eventually(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	poll := time.NewTicker(2 * time.Millisecond)
-	defer poll.Stop()
-	for deadline := time.Now().Add(patience); !holds(); <-poll.C {
-		if time.Now().After(deadline) {
-			t.Fatalf("timed out waiting until %s", what)
-		}
-	}
-}
+var eventually = testkit.Polling(2*time.Millisecond, patience)
 
 func (c *client) awaitCount(queue string, want int) {
 	c.t.Helper()

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
+
+	"github.com/sluicemq/sluice/test/internal/testkit"
 )
 
 // patience is how long a test waits for something that is due.
@@ -23,38 +25,14 @@ const (
 
 var streamType = amqp.Table{"x-queue-type": "stream"}
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = testkit.NoError
 
 func await[T any](t *testing.T, what string, from <-chan T) T {
 	t.Helper()
-	select {
-	case value, open := <-from:
-		if !open {
-			t.Fatalf("closed while waiting for %s", what)
-		}
-		return value
-	case <-time.After(patience):
-		t.Fatalf("timed out waiting for %s", what)
-		panic("unreachable")
-	}
+	return testkit.Next(t, patience, what, from)
 }
 
-// eventually polls for a change that the protocol does not announce.
-func eventually(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	poll := time.NewTicker(10 * time.Millisecond)
-	defer poll.Stop()
-	for deadline := time.Now().Add(patience); !holds(); <-poll.C {
-		if time.Now().After(deadline) {
-			t.Fatalf("timed out waiting until %s", what)
-		}
-	}
-}
+var eventually = testkit.Polling(10*time.Millisecond, patience)
 
 // inBackground reports on a channel how work ended.
 func inBackground(work func() error) <-chan error {

@@ -2,7 +2,6 @@ package overload
 
 import (
 	"flag"
-	"os"
 	"sync"
 	"testing"
 
@@ -14,17 +13,7 @@ import (
 
 var scale = flag.Int("scale", 1, "multiplies how much the clients send")
 
-var buildProgram func() (path string, err error)
-
-func TestMain(m *testing.M) {
-	dir, err := os.MkdirTemp("", "sluice-overload")
-	if err != nil {
-		panic(err)
-	}
-	defer func() { _ = os.RemoveAll(dir) }()
-	buildProgram = sync.OnceValues(func() (string, error) { return program.Build(dir) })
-	m.Run()
-}
+func TestMain(m *testing.M) { program.RunTests(m) }
 
 // server is the real program.
 type server struct {
@@ -36,7 +25,7 @@ type server struct {
 
 func programPath(t *testing.T) string {
 	t.Helper()
-	path, err := buildProgram()
+	path, err := program.Shared()
 	must(t, err)
 	return path
 }

@@ -12,7 +12,9 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"syscall"
+	"testing"
 )
 
 // Build compiles the program into dir, and returns its path.
@@ -22,6 +24,21 @@ func Build(dir string) (string, error) {
 		return "", fmt.Errorf("%w\n%s", err, output)
 	}
 	return path, nil
+}
+
+// Shared is Build for all the tests of a package, whose TestMain calls RunTests. It
+// compiles the first time it is called.
+var Shared func() (path string, err error)
+
+// RunTests removes what Shared has built once the tests have run.
+func RunTests(m *testing.M) {
+	dir, err := os.MkdirTemp("", "sluice-program")
+	if err != nil {
+		panic(err)
+	}
+	defer func() { _ = os.RemoveAll(dir) }()
+	Shared = sync.OnceValues(func() (string, error) { return Build(dir) })
+	m.Run()
 }
 
 // Process is one run of `sluice serve`.
