@@ -39,6 +39,10 @@ func (fs patientFS) Open(name string, options ...vfs.OpenOption) (vfs.File, erro
 	return patiently(func() (vfs.File, error) { return fs.FS.Open(name, options...) })
 }
 
+func (fs patientFS) OpenReadWrite(name string, category vfs.DiskWriteCategory, options ...vfs.OpenOption) (vfs.File, error) {
+	return patiently(func() (vfs.File, error) { return fs.FS.OpenReadWrite(name, category, options...) })
+}
+
 func (fs patientFS) OpenDir(name string) (vfs.File, error) {
 	return patiently(func() (vfs.File, error) { return fs.FS.OpenDir(name) })
 }
@@ -52,5 +56,5 @@ func (fs patientFS) ReuseForWrite(oldName, name string, category vfs.DiskWriteCa
 	if file, err := fs.FS.ReuseForWrite(oldName, name, category); !lacksDescriptors(err) {
 		return file, err
 	}
-	return patiently(func() (vfs.File, error) { return fs.OpenReadWrite(name, category) })
+	return fs.OpenReadWrite(name, category)
 }

@@ -19,11 +19,11 @@ type Mutex struct {
 // Unlock stops the store if a panic is passing.
 func (m *Mutex) Unlock() {
 	if cause := recover(); cause != nil {
-		if m != &m.Store.mu {
-			m.Store.mu.Lock()
-			defer m.Store.mu.Mutex.Unlock()
+		if err := fmt.Errorf("panic: %v", cause); m == &m.Store.mu {
+			m.Store.failLocked(err)
+		} else {
+			m.Store.fail(err)
 		}
-		m.Store.failLocked(fmt.Errorf("panic: %v", cause))
 		m.Mutex.Unlock()
 		panic(cause)
 	}

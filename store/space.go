@@ -47,7 +47,7 @@ type diskSpace struct {
 	finisher  atomic.Pointer[Spool] // see Spool.HasRoom; may be nil
 	reserved  atomic.Int64          // how many reserve files are known to be there
 
-	measuring sync.Mutex // guards the rest, and is taken before Store.mu
+	measuring sync.Mutex // guards the rest
 	canHold   bool       // the filesystem can allocate space ahead
 }
 

@@ -75,7 +75,7 @@ func (p *Spool) Append(m *message.Message, flag bool) error {
 	}
 	binary.BigEndian.PutUint32(head, uint32(len(head)-spoolPrefixBytes-1))
 	binary.BigEndian.PutUint32(head[4:], spoolSum(head[spoolPrefixBytes:], m.Body))
-	file, err := patiently(func() (vfs.File, error) { return p.fs.OpenReadWrite(p.path, vfs.WriteCategoryUnspecified) })
+	file, err := p.fs.OpenReadWrite(p.path, vfs.WriteCategoryUnspecified)
 	if err != nil {
 		return err
 	}

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/binary"
 	"fmt"
-	"slices"
 
 	"github.com/cockroachdb/pebble/v2"
 
@@ -128,7 +127,7 @@ func (t *Timeline) Due(nowMillis uint64) (*Due, error) {
 		return nil, err
 	}
 	if n := len(due.keys); n > 0 {
-		t.from = slices.Concat(due.keys[n-1], []byte{0})
+		t.from = keyAfter(due.keys[n-1])
 	}
 	return due, nil
 }

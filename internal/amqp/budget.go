@@ -14,8 +14,7 @@ type budget struct {
 	// unfinished is half-sent messages and open transactions. Their clients may never
 	// finish, so nobody waits for it: what does not fit is spooled to disk.
 	unfinished share
-	// arriving is messages on their way to the store. Publishers
-	// wait for it.
+	// arriving is messages on their way to the store. Publishers wait for it.
 	arriving share
 	// sending is large bodies on their way to a socket. Consumers of others wait for
 	// it, and meanwhile clients that have stopped reading are closed.

@@ -49,30 +49,46 @@ const (
 	foundNoRoom
 )
 
+// mover is what an undertaker and a delayer share.
+type mover struct {
+	running  sync.Mutex
+	resuming bool // it found no room, and a timer will run it again
+}
+
 // move repeats a step until it has moved all. If the disk is too full for that it
-// has resume run later, and reports that.
-func (v *VHost) move(step func() moved, resume func()) (resuming bool) {
-	result := movedSome
+// has resume run later, reports that, and does nothing until then.
+func (m *mover) move(v *VHost, step func(*Publisher) moved, resume func()) (paused bool) {
+	m.running.Lock()
+	defer m.running.Unlock()
+	if m.resuming {
+		return false
+	}
+	p, result := v.NewPublisher(""), movedSome
 	for result == movedSome && !v.background.stopping() {
-		result = v.moveOnce(step)
+		result = v.moveOnce(step, p)
 	}
-	if result == foundNoRoom {
-		v.retryMove(resume)
+	if m.resuming = result == foundNoRoom; m.resuming {
+		v.retryMove(func() {
+			m.running.Lock()
+			m.resuming = false
+			m.running.Unlock()
+			resume()
+		})
 	}
-	return result == foundNoRoom
+	return m.resuming
 }
 
 func (v *VHost) retryMove(again func()) {
 	time.AfterFunc(retryMoveAfter, func() { v.background.spawn(again) })
 }
 
-func (v *VHost) moveOnce(step func() moved) moved {
+func (v *VHost) moveOnce(step func(*Publisher) moved, p *Publisher) moved {
 	if !v.store.HasDiskRoomToMove(0) {
 		return foundNoRoom
 	}
 	v.moving <- struct{}{}
 	defer func() { <-v.moving }()
-	return step()
+	return step(p)
 }
 
 // fitsOrDiscards comes before a move's Submit.

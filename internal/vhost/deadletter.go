@@ -1,7 +1,6 @@
 package vhost
 
 import (
-	"sync"
 	"time"
 
 	"go.uber.org/zap"
@@ -27,8 +26,7 @@ type undertaker struct {
 	name  string
 	queue *queue.Queue // set before the queue starts
 
-	running  sync.Mutex // keeps the letters in order, and guards the rest
-	resuming bool       // it found no room, and a timer will run it again
+	mover // running keeps the letters in order, and guards the rest
 	// With at-least-once: the letters that had nowhere to go, in this topology.
 	stranded   map[queue.Cause][]queue.Receipt
 	generation uint64
@@ -60,21 +58,12 @@ func (q *queueNode) finishDeadLetters() (hadRoom bool) {
 }
 
 func (u *undertaker) run() {
-	u.running.Lock()
-	defer u.running.Unlock()
-	if u.resuming {
-		return
-	}
-	p := u.vhost.NewPublisher("")
-	if u.resuming = u.vhost.move(func() moved { return u.burySome(p) }, u.resume); u.resuming {
+	if u.move(u.vhost, u.burySome, u.resume) {
 		u.queue.Wake() // it need not wait for the undertaker now
 	}
 }
 
 func (u *undertaker) resume() {
-	u.running.Lock()
-	u.resuming = false
-	u.running.Unlock()
 	if !u.queue.Closed() {
 		u.run()
 	}

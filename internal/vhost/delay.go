@@ -1,7 +1,6 @@
 package vhost
 
 import (
-	"fmt"
 	"math"
 	"sync"
 	"time"
@@ -48,8 +47,7 @@ type delayer struct {
 	vhost    *VHost
 	exchange *exchangeNode
 	timeline *store.Timeline
-	running  sync.Mutex // guards reading the timeline, and resuming
-	resuming bool       // it found no room, and a timer will run it again
+	mover    // running guards reading the timeline
 
 	mu          sync.Mutex
 	timer       *time.Timer // nil unless it is started
@@ -60,7 +58,7 @@ type delayer struct {
 func (v *VHost) addDelayer(x *exchangeNode, timeline *store.Timeline) {
 	d := &delayer{vhost: v, exchange: x, timeline: timeline, timerMillis: never, earliest: never}
 	x.delayer = d
-	timeline.SetName(fmt.Sprintf("exchange %q", x.name))
+	timeline.SetName(exchangeDefinition.title(x.name))
 	v.starts = append(v.starts, func() {
 		d.mu.Lock()
 		defer d.mu.Unlock()
@@ -92,20 +90,7 @@ func (d *delayer) Committed(dueMillis uint64) {
 
 func nowMillis() uint64 { return uint64(time.Now().UnixMilli()) }
 
-func (d *delayer) run() {
-	d.running.Lock()
-	defer d.running.Unlock()
-	if p := d.vhost.NewPublisher(""); !d.resuming {
-		d.resuming = d.vhost.move(func() moved { return d.releaseSome(p) }, d.resume)
-	}
-}
-
-func (d *delayer) resume() {
-	d.running.Lock()
-	d.resuming = false
-	d.running.Unlock()
-	d.run()
-}
+func (d *delayer) run() { d.move(d.vhost, d.releaseSome, d.run) }
 
 func (d *delayer) releaseSome(p *Publisher) moved {
 	d.mu.Lock()

@@ -177,10 +177,13 @@ func (v *VHost) createQueue(owner *Owner, spec QueueSpec, settings *queueSetting
 }
 
 func (v *VHost) addQueue(spec QueueSpec, settings *queueSettings, logs []*store.Log) (q *queueNode) {
+	title := spec.title()
 	for level, log := range logs {
-		if log.SetName(spec.title()); len(logs) > 1 {
-			log.SetName(fmt.Sprintf("%s (priority %d)", spec.title(), level))
+		name := title
+		if len(logs) > 1 {
+			name = fmt.Sprintf("%s (priority %d)", title, level)
 		}
+		log.SetName(name)
 	}
 	if spec.queueType() == streamType {
 		s := v.newStream(spec.Name, logs[0], settings.limits)
