@@ -85,8 +85,8 @@ func (f Field) validate(depth int) error {
 	if f.Type != 'F' && f.Type != 'A' {
 		return nil
 	}
-	if depth > MaxTableDepth {
-		return fmt.Errorf("tables and arrays nest deeper than %d", MaxTableDepth)
+	if err := checkDepth(depth); err != nil {
+		return err
 	}
 	for rest := f.Data; len(rest) > 0; {
 		var item Field
