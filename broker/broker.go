@@ -11,32 +11,22 @@ package broker
 
 import (
 	"errors"
-	"fmt"
 	"net"
-	"net/http"
 	"net/url"
 	"slices"
 	"strconv"
 	"sync"
-	"time"
 
 	"go.uber.org/zap"
-	"golang.org/x/net/netutil"
 
 	"github.com/sluicemq/sluice/config"
 	"github.com/sluicemq/sluice/internal/amqp"
 	"github.com/sluicemq/sluice/internal/auth"
-	"github.com/sluicemq/sluice/internal/httpapi"
 	"github.com/sluicemq/sluice/internal/vhost"
 	"github.com/sluicemq/sluice/store"
 )
 
-const (
-	defaultVHost       = "/"
-	httpHeaderBytes    = 16 << 10
-	httpRequestTimeout = 10 * time.Second
-	httpIdleTimeout    = 30 * time.Second
-)
+const defaultVHost = "/"
 
 // Broker is a running broker.
 type Broker struct {
@@ -46,7 +36,9 @@ type Broker struct {
 
 	store              *store.Store
 	vhost              *vhost.VHost
+	amqp               *amqp.Server
 	amqpAddr, httpAddr net.Addr
+	listeners          []listener
 
 	stops    []func() error // run last to first
 	stopOnce sync.Once
@@ -99,55 +91,24 @@ func (b *Broker) start(cfg config.Config) (err error) {
 		b.vhost.Close()
 		return nil
 	})
-	if err := b.serveAMQP(cfg); err != nil {
+	if err := b.listen(cfg); err != nil {
 		return err
 	}
+	b.serveAMQP(cfg)
 	return b.serveHTTP(cfg)
 }
 
-func (b *Broker) serveAMQP(cfg config.Config) error {
-	listener, err := net.Listen("tcp", cfg.AMQPListen)
-	if err != nil {
-		return fmt.Errorf("amqp-listen: %w", err)
-	}
-	b.amqpAddr = listener.Addr()
-	server := amqp.Serve(listener, amqp.Options{
+func (b *Broker) serveAMQP(cfg config.Config) {
+	server := amqp.Serve(b.listenersFor(protocolAMQP)[0], amqp.Options{
 		VHost: b.vhost, Heartbeat: cfg.Heartbeat, AckTimeout: cfg.ConsumerTimeout,
 		MaxMessageBytes: uint64(cfg.MaxMessageSize), MemoryBytes: b.memory.clients, Logger: b.logger,
 		MaxConnections: func() int { return planFiles(cfg).amqp },
 	})
+	b.amqp = server
 	b.stops = append(b.stops, func() error {
 		b.vhost.BeginClose()
 		return server.Close()
 	})
-	return nil
-}
-
-func (b *Broker) serveHTTP(cfg config.Config) error {
-	listener, err := net.Listen("tcp", cfg.HTTPListen)
-	if err != nil {
-		return fmt.Errorf("http-listen: %w", err)
-	}
-	b.httpAddr = listener.Addr()
-	server := &http.Server{
-		Handler:        httpapi.Handler(b.store),
-		MaxHeaderBytes: httpHeaderBytes,
-		ReadTimeout:    httpRequestTimeout,
-		WriteTimeout:   httpRequestTimeout,
-		IdleTimeout:    httpIdleTimeout,
-		ErrorLog:       zap.NewStdLog(b.logger),
-	}
-	var serving sync.WaitGroup
-	serving.Go(func() {
-		if err := server.Serve(netutil.LimitListener(listener, planFiles(cfg).http)); !errors.Is(err, http.ErrServerClosed) {
-			b.logger.Error("the HTTP listener has stopped", zap.Error(err))
-		}
-	})
-	b.stops = append(b.stops, func() error {
-		defer serving.Wait()
-		return server.Close()
-	})
-	return nil
 }
 
 // AMQPAddr returns the address that the AMQP listener is bound to.

@@ -3,6 +3,7 @@ package store
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/cockroachdb/pebble/v2"
 )
@@ -12,7 +13,10 @@ import (
 // a commit: it is whatever arrived while the last one was syncing.
 
 // pendingSync is a batch that Pebble has applied and is syncing.
-type pendingSync struct{ batch *pebble.Batch }
+type pendingSync struct {
+	batch *pebble.Batch
+	since time.Time
+}
 
 func (s *Store) writeCommits(written chan<- *commit) {
 	defer close(written)
@@ -86,6 +90,7 @@ func (p pendingSync) wait() error {
 func (s *Store) finish(c *commit, wakes []func()) []func() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.counts.add(c)
 	for _, written := range c.chunks {
 		s.noteWritten(written)
 		written.release()

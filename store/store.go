@@ -77,6 +77,7 @@ type Store struct {
 	cached     budgetList // chunks that are also on disk
 	err        error      // why the store no longer commits
 	closing    bool
+	counts     commitCounts
 	work       sync.Cond // wakes the committer
 	progress   sync.Cond // wakes callers of Wait
 

@@ -2,6 +2,7 @@ package store
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/cockroachdb/pebble/v2"
 )
@@ -39,7 +40,7 @@ func (w *commitWriter) write(c *commit) (err error) {
 		}
 		return w.batch.Close()
 	}
-	c.pending.batch = w.batch
+	c.pending = pendingSync{batch: w.batch, since: time.Now()}
 	return db.ApplyNoSyncWait(w.batch, pebble.Sync)
 }
 
