@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/signal"
 	"strings"
@@ -13,9 +12,9 @@ import (
 
 	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/sluicemq/sluice/bench"
+	"github.com/sluicemq/sluice/internal/cli/terminal"
 )
 
 type benchFlags struct {
@@ -75,7 +74,8 @@ func (f *benchFlags) run(command *cobra.Command, names []string) error {
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal then cuts the clean-up short
 
-	bar := newBenchBar(command.ErrOrStderr())
+	bar := terminal.NewBar(command.ErrOrStderr(), 1,
+		progressbar.OptionShowCount(), progressbar.OptionSetPredictTime(false), progressbar.OptionThrottle(0))
 	plan.Progress = func(step bench.Step) {
 		bar.ChangeMax(step.Total)
 		bar.Describe(fmt.Sprintf("%-13s %s", step.Workload, step.Address))
@@ -109,13 +109,4 @@ func (f *benchFlags) planFor(names []string) (plan bench.Plan, err error) {
 		}
 	}
 	return plan, nil
-}
-
-// newBenchBar returns a bar that draws only on a terminal.
-func newBenchBar(output io.Writer) *progressbar.ProgressBar {
-	if file, ok := output.(*os.File); !ok || !term.IsTerminal(int(file.Fd())) {
-		output = io.Discard
-	}
-	return progressbar.NewOptions(1, progressbar.OptionSetWriter(output), progressbar.OptionSetWidth(20),
-		progressbar.OptionShowCount(), progressbar.OptionSetPredictTime(false))
 }

@@ -3,22 +3,16 @@ package main
 import (
 	"errors"
 	"fmt"
-	"io"
-	"os"
-	"strconv"
-	"strings"
-	"time"
-	"unicode"
 
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
 	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
-	"golang.org/x/term"
 
 	"github.com/sluicemq/sluice/broker"
 	"github.com/sluicemq/sluice/config"
+	"github.com/sluicemq/sluice/internal/cli/terminal"
 	"github.com/sluicemq/sluice/store"
 )
 
@@ -60,10 +54,10 @@ func runCheck(command *cobra.Command, _ []string) error {
 		return errors.New("--salvage needs a directory")
 	}
 	var printErr error
-	bar := newCheckBar(command.ErrOrStderr())
+	bar := terminal.NewBar(command.ErrOrStderr(), checkSteps, progressbar.OptionSetDescription("Checking"))
 	say := func(line string) {
 		_ = bar.Clear()
-		if _, err := fmt.Fprintln(command.OutOrStdout(), printable(line)); err != nil {
+		if _, err := fmt.Fprintln(command.OutOrStdout(), terminal.Line(line)); err != nil {
 			printErr = err
 		}
 	}
@@ -88,26 +82,4 @@ func runCheck(command *cobra.Command, _ []string) error {
 	return printErr
 }
 
-// printable keeps a name that a client chose from acting on the terminal.
-func printable(line string) string {
-	var text strings.Builder
-	for _, r := range line {
-		if unicode.IsPrint(r) {
-			text.WriteRune(r)
-		} else {
-			text.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
-		}
-	}
-	return text.String()
-}
-
 const checkSteps = 1000
-
-// newCheckBar returns a bar that draws only on a terminal.
-func newCheckBar(output io.Writer) *progressbar.ProgressBar {
-	if file, ok := output.(*os.File); !ok || !term.IsTerminal(int(file.Fd())) {
-		output = io.Discard
-	}
-	return progressbar.NewOptions(checkSteps, progressbar.OptionSetWriter(output), progressbar.OptionSetWidth(20),
-		progressbar.OptionSetDescription("Checking"), progressbar.OptionThrottle(100*time.Millisecond))
-}
