@@ -1,13 +1,9 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"fmt"
-	"os"
-	"os/signal"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/schollz/progressbar/v3"
@@ -70,10 +66,6 @@ func (f *benchFlags) run(command *cobra.Command, names []string) error {
 	if err != nil {
 		return err
 	}
-	ctx, stop := signal.NotifyContext(command.Context(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
-	context.AfterFunc(ctx, stop) // a second signal then cuts the clean-up short
-
 	bar := terminal.NewBar(command.ErrOrStderr(), 1,
 		progressbar.OptionShowCount(), progressbar.OptionSetPredictTime(false), progressbar.OptionThrottle(0))
 	plan.Progress = func(step bench.Step) {
@@ -81,7 +73,7 @@ func (f *benchFlags) run(command *cobra.Command, names []string) error {
 		bar.Describe(fmt.Sprintf("%-13s %s", step.Workload, step.Address))
 		_ = bar.Set(step.Done)
 	}
-	report, err := bench.Run(ctx, plan)
+	report, err := bench.Run(command.Context(), plan)
 	_ = bar.Clear()
 
 	switch {

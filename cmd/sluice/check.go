@@ -3,6 +3,9 @@ package main
 import (
 	"errors"
 	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
 
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
@@ -53,6 +56,8 @@ func runCheck(command *cobra.Command, _ []string) error {
 	if salvage.Changed && salvageDir == "" {
 		return errors.New("--salvage needs a directory")
 	}
+	// The check watches no context, and a signal may end it at any point.
+	signal.Reset(os.Interrupt, syscall.SIGTERM)
 	var printErr error
 	bar := terminal.NewBar(command.ErrOrStderr(), checkSteps, progressbar.OptionSetDescription("Checking"))
 	say := func(line string) {
