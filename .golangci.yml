@@ -43,6 +43,8 @@ linters:
           files:
             - "${base-path}/config/**"
             - "${base-path}/internal/auth/**"
+            - "${base-path}/internal/certs/**"
+            - "${base-path}/internal/definitions/**"
             - "${base-path}/internal/message/**"
             - "${base-path}/internal/version/**"
             - "${base-path}/internal/wire/**"
@@ -53,6 +55,8 @@ linters:
           allow:
             - github.com/sluicemq/sluice/config
             - github.com/sluicemq/sluice/internal/auth
+            - github.com/sluicemq/sluice/internal/certs
+            - github.com/sluicemq/sluice/internal/definitions
             - github.com/sluicemq/sluice/internal/message
             - github.com/sluicemq/sluice/internal/version
             - github.com/sluicemq/sluice/internal/wire
@@ -130,18 +134,15 @@ linters:
             - github.com/sluicemq/sluice/internal/message
             - github.com/sluicemq/sluice/internal/version
             - github.com/sluicemq/sluice/internal/wire
-        front-ends:
+        catalog:
           list-mode: lax
           files:
-            - "${base-path}/internal/amqp/**"
-            - "${base-path}/internal/console/**"
-            - "${base-path}/internal/httpapi/**"
+            - "${base-path}/internal/catalog/**"
             - "!$test"
           deny: *sluice
           allow:
-            - github.com/sluicemq/sluice/internal/amqp
-            - github.com/sluicemq/sluice/internal/console
-            - github.com/sluicemq/sluice/internal/httpapi
+            - github.com/sluicemq/sluice/internal/catalog
+            - github.com/sluicemq/sluice/internal/definitions
             - github.com/sluicemq/sluice/internal/vhost
             - github.com/sluicemq/sluice/queue
             - github.com/sluicemq/sluice/stream
@@ -149,6 +150,52 @@ linters:
             - github.com/sluicemq/sluice/store
             - github.com/sluicemq/sluice/config
             - github.com/sluicemq/sluice/internal/auth
+            - github.com/sluicemq/sluice/internal/message
+            - github.com/sluicemq/sluice/internal/version
+            - github.com/sluicemq/sluice/internal/wire
+        front-ends:
+          list-mode: lax
+          files:
+            - "${base-path}/internal/amqp/**"
+            - "${base-path}/internal/console/**"
+            - "${base-path}/internal/httpapi/**"
+            - "${base-path}/internal/metrics/**"
+            - "!$test"
+          deny: *sluice
+          allow:
+            - github.com/sluicemq/sluice/internal/amqp
+            - github.com/sluicemq/sluice/internal/console
+            - github.com/sluicemq/sluice/internal/httpapi
+            - github.com/sluicemq/sluice/internal/metrics
+            - github.com/sluicemq/sluice/internal/catalog
+            - github.com/sluicemq/sluice/internal/certs
+            - github.com/sluicemq/sluice/internal/definitions
+            - github.com/sluicemq/sluice/internal/vhost
+            - github.com/sluicemq/sluice/queue
+            - github.com/sluicemq/sluice/stream
+            - github.com/sluicemq/sluice/exchange
+            - github.com/sluicemq/sluice/store
+            - github.com/sluicemq/sluice/config
+            - github.com/sluicemq/sluice/internal/auth
+            - github.com/sluicemq/sluice/internal/message
+            - github.com/sluicemq/sluice/internal/version
+            - github.com/sluicemq/sluice/internal/wire
+        clients:
+          list-mode: lax
+          files:
+            - "${base-path}/internal/apiclient/**"
+            - "${base-path}/internal/cli/**"
+            - "${base-path}/internal/migrate/**"
+            - "!$test"
+          deny: *sluice
+          allow:
+            - github.com/sluicemq/sluice/internal/apiclient
+            - github.com/sluicemq/sluice/internal/cli
+            - github.com/sluicemq/sluice/internal/migrate
+            - github.com/sluicemq/sluice/config
+            - github.com/sluicemq/sluice/internal/auth
+            - github.com/sluicemq/sluice/internal/certs
+            - github.com/sluicemq/sluice/internal/definitions
             - github.com/sluicemq/sluice/internal/message
             - github.com/sluicemq/sluice/internal/version
             - github.com/sluicemq/sluice/internal/wire

@@ -53,7 +53,7 @@ func TestStoredBytesMatchTheFormat(t *testing.T) {
 
 func FuzzChunk(f *testing.F) {
 	for _, body := range [][]byte{nil, []byte("plain"), bytes.Repeat([]byte("compressed "), 100)} {
-		c := chunk{Extent: Extent{Count: 1}, bodies: body}
+		c := chunk{Count: 1, bodies: body}
 		c.heads = appendHead(nil, &message.Message{RoutingKey: []byte("key"), Properties: persistent, Body: body})
 		f.Add(c.appendValue(nil))
 	}

@@ -31,7 +31,7 @@ func newSalvage(source *directory, options ExamineOptions) (*salvage, error) {
 	if err != nil {
 		return nil, err
 	}
-	v := &salvage{commitWriter: commitWriter{store: s, batch: s.db.NewBatch()}, dir: options.SalvageDir}
+	v := &salvage{store: s, batch: s.db.NewBatch(), dir: options.SalvageDir}
 	v.check(s.dir.fs.Remove(s.dir.file(formatFile)))
 	v.check(s.dir.syncDir(s.dir.path))
 	return v, nil
