@@ -34,7 +34,8 @@ func (b ByteSize) String() string {
 	return strconv.FormatInt(int64(count), 10) + " " + unit
 }
 
-func parseByteSize(text string) (ByteSize, error) {
+// ParseByteSize reads a size such as 10GB, 10 GiB or 1048576.
+func ParseByteSize(text string) (ByteSize, error) {
 	// humanize drops commas and fractions of a byte: "1,5 MB" would be 15 MB, and "1.5" one byte.
 	if strings.Contains(text, ",") {
 		return 0, errors.New("a comma is ambiguous; write 1.5 MiB or 1500 KiB")

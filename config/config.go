@@ -3,7 +3,7 @@
 package config
 
 import (
-	"fmt"
+	"errors"
 	"time"
 )
 
@@ -16,9 +16,30 @@ type Config struct {
 	// the broker. It is for embedding: no flag, variable or file can set it.
 	InMemory bool
 
-	// AMQPListen and HTTPListen are host:port addresses. Port 0 picks a free one.
-	AMQPListen string
-	HTTPListen string
+	// The listeners are host:port addresses, or Off. Port 0 picks a free one.
+	AMQPListen  string
+	AMQPSListen string
+	HTTPListen  string
+	HTTPSListen string
+
+	// TLSCert and TLSKey are PEM files, for both TLS listeners. Without TLSKey the
+	// key is in TLSCert. They and TLSClientCA are read again when they change.
+	TLSCert, TLSKey string
+	// TLSClientCA is a PEM file of the authorities that sign clients' certificates.
+	TLSClientCA   string
+	TLSMinVersion TLSVersion
+	// TLSLoginName is the part of its certificate that names an EXTERNAL client.
+	TLSLoginName LoginName
+	// These turn away a client that has no certificate from TLSClientCA.
+	AMQPSRequireClientCert, HTTPSRequireClientCert bool
+
+	// AdminUser is the administrator that a new data directory starts with, in place
+	// of guest. It needs AdminPassword or AdminPasswordFile.
+	AdminUser         string
+	AdminPassword     Secret
+	AdminPasswordFile string
+	// LoadDefinitions is a definitions file to import at each start.
+	LoadDefinitions string
 
 	// LogLevel and LogFormat shape the log of `sluice serve`. An embedding
 	// program brings its own logger.
@@ -47,6 +68,30 @@ type Config struct {
 	MaxConnections int
 }
 
+// Off is the address of a listener that is not wanted.
+const Off = "off"
+
+// TLSVersion is a version of TLS.
+type TLSVersion string
+
+// The versions of TLS that the broker speaks.
+const (
+	TLS12 TLSVersion = "1.2"
+	TLS13 TLSVersion = "1.3"
+)
+
+// LoginName is a part of a certificate.
+type LoginName string
+
+// The subject, its common name, and the first alternative name of each kind.
+const (
+	LoginDistinguishedName LoginName = "distinguished-name"
+	LoginCommonName        LoginName = "common-name"
+	LoginDNS               LoginName = "dns"
+	LoginEmail             LoginName = "email"
+	LoginURI               LoginName = "uri"
+)
+
 // LogLevel is the least severe kind of entry that gets logged.
 type LogLevel string
 
@@ -74,6 +119,10 @@ func Default() Config {
 		DataDir:         "sluice-data",
 		AMQPListen:      "127.0.0.1:5672",
 		HTTPListen:      "127.0.0.1:15672",
+		AMQPSListen:     Off,
+		HTTPSListen:     Off,
+		TLSMinVersion:   TLS12,
+		TLSLoginName:    LoginDistinguishedName,
 		LogLevel:        LogInfo,
 		LogFormat:       LogAuto,
 		Heartbeat:       60 * time.Second,
@@ -100,8 +149,34 @@ func Ephemeral() Config {
 func (c Config) Validate() error {
 	for _, s := range settings {
 		if err := s.value.check(&c); err != nil {
-			return fmt.Errorf("invalid %s %q: %w", s.name, s.value.format(&c), err)
+			return s.invalid(s.value.format(&c), err)
 		}
+	}
+	return c.checkTogether()
+}
+
+// checkTogether also refuses a setting that would have no effect, as whoever gave
+// it believes that it protects something.
+func (c Config) checkTogether() error {
+	amqps, https := c.AMQPSListen != Off, c.HTTPSListen != Off
+	hasPassword := c.AdminPassword != "" || c.AdminPasswordFile != ""
+	switch {
+	case c.AMQPListen == Off && !amqps:
+		return errors.New("amqp-listen and amqps-listen are both off")
+	case (amqps || https) && c.TLSCert == "":
+		return errors.New("amqps-listen and https-listen need tls-cert")
+	case !amqps && !https && c.TLSCert+c.TLSKey+c.TLSClientCA != "":
+		return errors.New("tls-cert, tls-key and tls-client-ca have no effect without amqps-listen or https-listen")
+	case c.AMQPSRequireClientCert && (!amqps || c.TLSClientCA == ""):
+		return errors.New("amqps-require-client-cert needs amqps-listen and tls-client-ca")
+	case c.HTTPSRequireClientCert && (!https || c.TLSClientCA == ""):
+		return errors.New("https-require-client-cert needs https-listen and tls-client-ca")
+	case c.AdminPassword != "" && c.AdminPasswordFile != "":
+		return errors.New("give admin-password or admin-password-file, not both")
+	case c.AdminUser != "" && !hasPassword:
+		return errors.New("admin-user needs admin-password or admin-password-file")
+	case c.AdminUser == "" && hasPassword:
+		return errors.New("admin-password and admin-password-file need admin-user")
 	}
 	return nil
 }

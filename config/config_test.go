@@ -31,6 +31,9 @@ func TestReferenceListsEverySetting(t *testing.T) {
 	}
 	newFlags().VisitAll(func(f *pflag.Flag) {
 		row := "| `" + f.Name + "` | `" + f.DefValue + "` |"
+		if f.DefValue == "" {
+			row = "| `" + f.Name + "` | none |"
+		}
 		if f.Name != "config" && !strings.Contains(string(page), row) {
 			t.Errorf("docs/settings.md has no row that starts %s", row)
 		}

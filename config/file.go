@@ -32,15 +32,31 @@ func (c *Config) applyFile(path string) error {
 		if err != nil {
 			return err
 		}
-		text, err := entryText(entries[key], s.value.takesNumber())
+		text, err := entryText(entries[key], s.value.kind())
 		if err != nil {
 			return fmt.Errorf("invalid %s: %w", key, err)
 		}
 		if err := s.value.set(c, text); err != nil {
-			return fmt.Errorf("invalid %s %q: %w", key, text, err)
+			return s.invalid(text, err)
 		}
 	}
 	return nil
+}
+
+// ReadText returns a file's text as UTF-8, without a byte-order mark. An error
+// does not name the file.
+func ReadText(path string) ([]byte, error) {
+	raw, err := os.ReadFile(path)
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		return nil, pathErr.Err
+	} else if err != nil {
+		return nil, err
+	}
+	text, _, err := transform.Bytes(unicode.BOMOverride(encoding.UTF8Validator), raw)
+	if err != nil {
+		return nil, fmt.Errorf("save it as UTF-8: %w", err)
+	}
+	return text, nil
 }
 
 // readFile returns the top-level entries as written. It uses viper's codecs
@@ -55,21 +71,14 @@ func readFile(path string) (map[string]any, error) {
 		return nil, err
 	}
 
-	raw, err := os.ReadFile(path)
+	text, err := ReadText(path)
 	if err != nil {
-		if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-			return nil, pathErr.Err // the caller names the file
-		}
 		return nil, err
-	}
-	text, _, err := transform.Bytes(unicode.BOMOverride(encoding.UTF8Validator), raw)
-	if err != nil {
-		return nil, fmt.Errorf("save it as UTF-8: %w", err)
 	}
 
 	entries := map[string]any{}
 	if err := codec.Decode(text, entries); err != nil {
-		return nil, withLine(err, text)
+		return nil, syntaxError(err, text)
 	}
 	if (format == "yaml" || format == "yml") && hasLaterDocument(text) {
 		return nil, errors.New("a --- line starts a second YAML document; remove it")
@@ -91,18 +100,27 @@ func hasLaterDocument(text []byte) bool {
 	}
 }
 
-// withLine adds the line number that JSON and TOML errors know but do not print.
-func withLine(err error, text []byte) error {
-	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		return fmt.Errorf("json: line %d: %w", 1+bytes.Count(text[:syntax.Offset], []byte("\n")), err)
-	}
+// syntaxError adds the line number that JSON and TOML errors know but do not
+// print. The parsers quote what they stumble on, which must not be a password.
+func syntaxError(err error, text []byte) error {
+	var line int
 	var positioned interface{ Position() (line, column int) }
-	if errors.As(err, &positioned) {
-		line, _ := positioned.Position()
-		return fmt.Errorf("line %d: %w", line, err)
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		line = 1 + bytes.Count(text[:max(syntax.Offset-1, 0)], []byte("\n"))
+	} else if errors.As(err, &positioned) {
+		line, _ = positioned.Position()
+	} else if strings.Contains(err.Error(), "line ") || !mentionsPassword(text) {
+		return err // YAML quotes a value only where it names no line
+	} else {
+		return errors.New("a value starts with a character that YAML reserves; put the password in quotes")
 	}
-	return err
+	if lines := bytes.Split(text, []byte("\n")); line <= len(lines) && mentionsPassword(lines[line-1]) {
+		return fmt.Errorf("line %d cannot be parsed, and is not shown as it may hold a password; check its quotes and commas", line)
+	}
+	return fmt.Errorf("line %d: %w", line, err)
 }
+
+func mentionsPassword(text []byte) bool { return bytes.Contains(text, []byte("password")) }
 
 func settingNamed(key string) (setting, error) {
 	names := make([]string, len(settings))
@@ -116,8 +134,11 @@ func settingNamed(key string) (setting, error) {
 }
 
 // entryText turns a decoded entry into the text a flag would carry. It converts
-// nothing but numbers, so `data-dir: true` is not a directory named "true".
-func entryText(entry any, takesNumber bool) (string, error) {
+// only what the setting takes, so `data-dir: true` is not a directory named "true".
+func entryText(entry any, wanted kind) (string, error) {
+	if _, isString := entry.(string); wanted == secretKind && !isString {
+		return "", errors.New("want a string; put it in quotes")
+	}
 	var number string
 	switch v := entry.(type) {
 	case string:
@@ -133,11 +154,14 @@ func entryText(entry any, takesNumber bool) (string, error) {
 	case map[string]any, map[any]any:
 		return "", errors.New("want one value, not a table")
 	case bool:
+		if wanted == switchKind {
+			return strconv.FormatBool(v), nil
+		}
 		return "", fmt.Errorf("it is not a switch, so it cannot be %t", v)
 	default:
 		return "", fmt.Errorf("want a string, not %v; put it in quotes", v)
 	}
-	if !takesNumber {
+	if wanted == textKind {
 		return "", fmt.Errorf("want a string, not the number %s", number)
 	}
 	return number, nil

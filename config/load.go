@@ -15,6 +15,9 @@ func AddFlags(flags *pflag.FlagSet) {
 	defaults := Default()
 	for _, s := range settings {
 		flags.String(s.name, s.value.format(&defaults), s.usage)
+		if s.value.kind() == switchKind {
+			flags.Lookup(s.name).NoOptDefVal = "true"
+		}
 	}
 }
 
@@ -44,10 +47,10 @@ func Load(flags *pflag.FlagSet) (Config, error) {
 			if flags.Changed(s.name) {
 				origin = "flag --" + s.name
 			}
-			return Config{}, fmt.Errorf("%s: invalid %s %q: %w", origin, s.name, text, err)
+			return Config{}, fmt.Errorf("%s: %w", origin, s.invalid(text, err))
 		}
 	}
-	return c, nil
+	return c, c.checkTogether()
 }
 
 // bindOverrides layers the flags over the environment.

@@ -77,8 +77,8 @@ func TestDefaults(t *testing.T) {
 
 	var asShownInHelp []string
 	newFlags().VisitAll(func(f *pflag.Flag) {
-		if f.Name != "config" {
-			asShownInHelp = append(asShownInHelp, "--"+f.Name, f.DefValue)
+		if f.DefValue != "" {
+			asShownInHelp = append(asShownInHelp, "--"+f.Name+"="+f.DefValue)
 		}
 	})
 	requireLoads(t, config.Default(), asShownInHelp...)
@@ -168,9 +168,15 @@ func TestBadValues(t *testing.T) {
 		"amqp-listen":      {"", "5672", "localhost", "localhost:", ":65536", "amqp://localhost:5672"},
 		"log-level":        {"", "verbose"},
 		"heartbeat":        {"", "-1", "65536", "1500ms", "NaN", "1 minute"},
-		"consumer-timeout": {"", "-1", "500ms", "8761h", "never"},
-		"max-message-size": {"", "0", "-1", "129 MiB", "1,5 MB", "1.5", "lots"},
-		"transient-memory": {"32", "1 MB", "9 EiB"},
+		"consumer-timeout": {"", "-1", "500ms", "8761h", "366d", "1M", "1,5h", "1 0s", "never"},
+		"tls-cert":         {"", "~/cert.pem"},
+		"tls-min-version":  {"1.1"},
+		"admin-user":       {""},
+		"admin-password":   {"", "\r\n"},
+
+		"amqps-require-client-cert": {"", "maybe"},
+		"max-message-size":          {"", "0", "-1", "129 MiB", "1,5 MB", "1.5", "lots"},
+		"transient-memory":          {"32", "1 MB", "9 EiB"},
 	} {
 		variable := "SLUICE_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
 		for _, value := range values {
@@ -186,7 +192,11 @@ func TestBadValues(t *testing.T) {
 }
 
 func TestConsumerTimeout(t *testing.T) {
-	for text, timeout := range map[string]time.Duration{"0": 0, "90": 90 * time.Second, "8760h": 8760 * time.Hour} {
+	const week = 168 * time.Hour
+	for text, timeout := range map[string]time.Duration{
+		"0": 0, "90": 90 * time.Second, "8760h": 8760 * time.Hour,
+		"7d": week, "168h": week, "7D": week, "7 d": week, "1w": week, "6d 24h": week, "0.5d": 12 * time.Hour, "30m\r": 30 * time.Minute,
+	} {
 		want := config.Default()
 		want.ConsumerTimeout = timeout
 		requireLoads(t, want, "--consumer-timeout", text)

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"fmt"
 	"math"
 	"strings"
 	"time"
@@ -25,6 +26,13 @@ type setting struct {
 	value value
 }
 
+func (s setting) invalid(text string, cause error) error {
+	if s.value.kind() == secretKind {
+		return fmt.Errorf("invalid %s: %w", s.name, cause)
+	}
+	return fmt.Errorf("invalid %s %q: %w", s.name, text, cause)
+}
+
 // settings is the only list of them: flags, variables, file keys and validation all derive from it.
 var settings = []setting{
 	{
@@ -34,13 +42,78 @@ var settings = []setting{
 	},
 	{
 		name:  "amqp-listen",
-		usage: "`host:port` for AMQP clients",
+		usage: "`host:port` for AMQP clients, or off",
 		value: address(func(c *Config) *string { return &c.AMQPListen }),
 	},
 	{
+		name:  "amqps-listen",
+		usage: "`host:port` for AMQP clients over TLS, such as :5671, or off",
+		value: address(func(c *Config) *string { return &c.AMQPSListen }),
+	},
+	{
 		name:  "http-listen",
-		usage: "`host:port` for the health check",
+		usage: "`host:port` for the management API, metrics and health checks, or off",
 		value: address(func(c *Config) *string { return &c.HTTPListen }),
+	},
+	{
+		name:  "https-listen",
+		usage: "`host:port` for the same over TLS, such as :15671, or off",
+		value: address(func(c *Config) *string { return &c.HTTPSListen }),
+	},
+	{
+		name:  "tls-cert",
+		usage: "PEM `file` of the broker's certificate, and then its intermediates",
+		value: optionalFile(func(c *Config) *string { return &c.TLSCert }),
+	},
+	{
+		name:  "tls-key",
+		usage: "PEM `file` of its private key, unless that is in tls-cert",
+		value: optionalFile(func(c *Config) *string { return &c.TLSKey }),
+	},
+	{
+		name:  "tls-client-ca",
+		usage: "PEM `file` of the authorities that sign clients' certificates",
+		value: optionalFile(func(c *Config) *string { return &c.TLSClientCA }),
+	},
+	{
+		name:  "tls-min-version",
+		usage: "oldest TLS `version` to accept: 1.2 or 1.3",
+		value: numeric(choice(func(c *Config) *TLSVersion { return &c.TLSMinVersion }, TLS12, TLS13)),
+	},
+	{
+		name:  "tls-login-name",
+		usage: "`part` of its certificate that names an EXTERNAL client: distinguished-name, common-name, dns, email or uri",
+		value: choice(func(c *Config) *LoginName { return &c.TLSLoginName }, LoginDistinguishedName, LoginCommonName, LoginDNS, LoginEmail, LoginURI),
+	},
+	{
+		name:  "amqps-require-client-cert",
+		usage: "refuse AMQP clients over TLS that have no certificate from tls-client-ca",
+		value: onOff(func(c *Config) *bool { return &c.AMQPSRequireClientCert }),
+	},
+	{
+		name:  "https-require-client-cert",
+		usage: "refuse HTTPS clients that have no certificate from tls-client-ca",
+		value: onOff(func(c *Config) *bool { return &c.HTTPSRequireClientCert }),
+	},
+	{
+		name:  "admin-user",
+		usage: "`name` of the administrator that a new data directory starts with, in place of guest",
+		value: optionalName(func(c *Config) *string { return &c.AdminUser }),
+	},
+	{
+		name:  "admin-password",
+		usage: "that user's `password`; other users of the machine can see a flag, so prefer admin-password-file",
+		value: password(func(c *Config) *Secret { return &c.AdminPassword }),
+	},
+	{
+		name:  "admin-password-file",
+		usage: "`file` that holds that password",
+		value: optionalFile(func(c *Config) *string { return &c.AdminPasswordFile }),
+	},
+	{
+		name:  "load-definitions",
+		usage: "definitions `file` from Sluice, RabbitMQ or LavinMQ to import at each start",
+		value: optionalFile(func(c *Config) *string { return &c.LoadDefinitions }),
 	},
 	{
 		name:  "log-level",

@@ -17,21 +17,33 @@ type value interface {
 	set(c *Config, text string) error
 	check(c *Config) error
 	format(c *Config) string
-	// takesNumber reports whether a file may give the value as a bare number.
-	takesNumber() bool
+	kind() kind
 }
+
+// kind says what a file may give in place of a string, and whether an error may show it.
+type kind int
+
+const (
+	textKind kind = iota
+	numberKind
+	switchKind
+	secretKind
+)
 
 // field is the value for a field of type T.
 type field[T comparable] struct {
-	in      func(*Config) *T
-	parse   func(string) (T, error)
-	valid   func(T) error
-	text    func(T) string
-	numeric bool
+	in    func(*Config) *T
+	parse func(string) (T, error)
+	valid func(T) error
+	text  func(T) string
+	is    kind
 }
 
 func (f field[T]) set(c *Config, text string) error {
-	v, err := f.parse(strings.TrimSpace(text))
+	if f.is != secretKind {
+		text = strings.TrimSpace(text)
+	}
+	v, err := f.parse(text)
 	if err != nil {
 		return err
 	}
@@ -44,9 +56,9 @@ func (f field[T]) set(c *Config, text string) error {
 
 func (f field[T]) check(c *Config) error   { return f.valid(*f.in(c)) }
 func (f field[T]) format(c *Config) string { return f.text(*f.in(c)) }
-func (f field[T]) takesNumber() bool       { return f.numeric }
+func (f field[T]) kind() kind              { return f.is }
 
-func verbatim(in func(*Config) *string, valid func(string) error) value {
+func verbatim(in func(*Config) *string, valid func(string) error) field[string] {
 	return field[string]{
 		in:    in,
 		parse: func(text string) (string, error) { return text, nil },
@@ -55,34 +67,93 @@ func verbatim(in func(*Config) *string, valid func(string) error) value {
 	}
 }
 
+var errEmpty = errors.New("it is empty; give a value or leave the setting out")
+
+// optional is unset by default, and yet refuses an empty value, which is usually a script's mistake.
+func optional(in func(*Config) *string, valid func(string) error) value {
+	f := verbatim(in, valid)
+	f.parse = func(text string) (string, error) {
+		if text == "" {
+			return "", errEmpty
+		}
+		return text, nil
+	}
+	return f
+}
+
+func checkPrintable(text string) error {
+	if strings.ContainsFunc(text, unicode.IsControl) {
+		return errors.New("it holds a control character; between double quotes, a backslash must be doubled")
+	}
+	return nil
+}
+
+func checkPath(path string) error {
+	if strings.HasPrefix(path, "~") || strings.HasPrefix(path, "$") {
+		return errors.New("~ and $VARIABLES are not expanded; write the full path")
+	}
+	return checkPrintable(path)
+}
+
+func optionalName(in func(*Config) *string) value { return optional(in, checkPrintable) }
+func optionalFile(in func(*Config) *string) value { return optional(in, checkPath) }
+
 func directory(in func(*Config) *string) value {
 	return verbatim(in, func(path string) error {
-		switch {
-		case path == "":
+		if path == "" {
 			return errors.New("want the path of a directory")
-		case strings.HasPrefix(path, "~"), strings.HasPrefix(path, "$"):
-			return errors.New("~ and $VARIABLES are not expanded; write the full path")
-		case strings.ContainsFunc(path, unicode.IsControl):
-			return errors.New("it holds a control character; between double quotes, a backslash must be doubled")
 		}
-		return nil
+		return checkPath(path)
 	})
 }
 
+func onOff(in func(*Config) *bool) value {
+	return field[bool]{
+		in: in,
+		parse: func(text string) (bool, error) {
+			switch strings.ToLower(text) {
+			case "true", "yes", "on", "1":
+				return true, nil
+			case "false", "no", "off", "0":
+				return false, nil
+			}
+			return false, errors.New("want true or false")
+		},
+		valid: func(bool) error { return nil },
+		text:  strconv.FormatBool,
+		is:    switchKind,
+	}
+}
+
+func numeric[T comparable](f field[T]) value {
+	f.is = numberKind
+	return f
+}
+
 func address(in func(*Config) *string) value {
-	return verbatim(in, func(addr string) error {
+	f := verbatim(in, func(addr string) error {
+		if addr == Off {
+			return nil
+		}
 		_, port, err := net.SplitHostPort(addr)
 		if err != nil {
-			return errors.New("want host:port, such as 127.0.0.1:5672 or [::1]:5672")
+			return errors.New("want host:port, such as 127.0.0.1:5672 or [::1]:5672, or off")
 		}
 		if _, err := strconv.ParseUint(port, 10, 16); err != nil {
 			return errors.New("want host:port, with a port from 0 to 65535")
 		}
 		return nil
 	})
+	f.parse = func(text string) (string, error) {
+		if strings.EqualFold(text, Off) {
+			return Off, nil
+		}
+		return text, nil
+	}
+	return f
 }
 
-func choice[T ~string](in func(*Config) *T, options ...T) value {
+func choice[T ~string](in func(*Config) *T, options ...T) field[T] {
 	return field[T]{
 		in:    in,
 		parse: func(text string) (T, error) { return T(strings.ToLower(text)), nil },
@@ -97,14 +168,11 @@ func choice[T ~string](in func(*Config) *T, options ...T) value {
 }
 
 func seconds(in func(*Config) *time.Duration, most time.Duration) value {
-	errRange := fmt.Errorf("want whole seconds from 0 to %d, such as 30, 30s or 2m", most/time.Second)
+	errRange := fmt.Errorf("want whole seconds from 0 to %d, such as 30, 30s, 2m, 12h or 7d", most/time.Second)
 	return field[time.Duration]{
 		in: in,
 		parse: func(text string) (time.Duration, error) {
-			if _, err := strconv.ParseFloat(text, 64); err == nil {
-				text += "s"
-			}
-			d, err := time.ParseDuration(text)
+			d, err := ParseDuration(text)
 			if err != nil {
 				return 0, errRange
 			}
@@ -116,15 +184,15 @@ func seconds(in func(*Config) *time.Duration, most time.Duration) value {
 			}
 			return nil
 		},
-		text:    func(d time.Duration) string { return strconv.FormatFloat(d.Seconds(), 'f', -1, 64) + "s" },
-		numeric: true,
+		text: func(d time.Duration) string { return strconv.FormatFloat(d.Seconds(), 'f', -1, 64) + "s" },
+		is:   numberKind,
 	}
 }
 
 func size(in func(*Config) *ByteSize, least, most ByteSize) field[ByteSize] {
 	return field[ByteSize]{
 		in:    in,
-		parse: parseByteSize,
+		parse: ParseByteSize,
 		valid: func(b ByteSize) error {
 			switch {
 			case b < least:
@@ -134,8 +202,8 @@ func size(in func(*Config) *ByteSize, least, most ByteSize) field[ByteSize] {
 			}
 			return nil
 		},
-		text:    ByteSize.String,
-		numeric: true,
+		text: ByteSize.String,
+		is:   numberKind,
 	}
 }
 
@@ -188,7 +256,7 @@ func count(in func(*Config) *int, most int) value {
 			}
 			return nil
 		},
-		text:    strconv.Itoa,
-		numeric: true,
+		text: strconv.Itoa,
+		is:   numberKind,
 	}
 }
