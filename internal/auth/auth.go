@@ -3,7 +3,6 @@ package auth
 
 import (
 	"crypto/subtle"
-	"errors"
 	"net/netip"
 )
 
@@ -13,18 +12,13 @@ const (
 	GuestPassword = "guest"
 )
 
-var (
-	errBadLogin    = errors.New("unknown user or wrong password")
-	errRemoteGuest = errors.New("user 'guest' can only connect from a loopback address")
-)
-
 // Check returns nil if user may log in with that password from that address.
 func Check(user, password string, from netip.Addr) error {
 	if subtle.ConstantTimeCompare([]byte(password), []byte(GuestPassword)) != 1 || user != GuestUser {
-		return errBadLogin
+		return ErrBadLogin
 	}
 	if !from.IsLoopback() {
-		return errRemoteGuest
+		return ErrRemoteGuest
 	}
 	return nil
 }

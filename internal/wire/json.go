@@ -42,15 +42,21 @@ func toJSON(value any) any {
 		}
 		return array
 	case string:
-		if !utf8.ValidString(v) {
-			return "Not UTF-8, base64 is: " + base64.StdEncoding.EncodeToString([]byte(v))
-		}
+		return Text(v)
 	case Decimal:
 		return toJSON(float64(v.Value) / math.Pow10(int(v.Scale)))
 	case float64:
 		return floatToJSON(v)
 	}
 	return value
+}
+
+// Text returns s if JSON can hold it, and otherwise describes it as RabbitMQ does.
+func Text(s string) string {
+	if utf8.ValidString(s) {
+		return s
+	}
+	return "Not UTF-8, base64 is: " + base64.StdEncoding.EncodeToString([]byte(s))
 }
 
 // floatToJSON keeps a whole number from being read back as an integer.
