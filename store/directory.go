@@ -25,6 +25,7 @@ import (
 //	SYNCED     how much of the database was synced; see synced.go
 //	RESERVE-*  space held back for a full disk; see space.go
 //	SPOOL-*    what clients have not finished sending; see spool.go
+//	BACKUP-*   the checkpoint of a backup that is running; see backup.go
 //	db/        the Pebble database, and a twin of each manifest; see manifest.go
 //
 // FORMAT and SYNCED are sealed lines: a text, a space, its CRC-32C in hex, and a
@@ -172,9 +173,9 @@ func (d *directory) initialize() error {
 	return d.writeFormat()
 }
 
-func (d *directory) writeFormat() error {
-	return d.writeLine(formatFile, seal(strconv.AppendInt(nil, formatVersion, 10)))
-}
+func (d *directory) writeFormat() error { return d.writeLine(formatFile, formatLine()) }
+
+func formatLine() []byte { return seal(strconv.AppendInt(nil, formatVersion, 10)) }
 
 func (d *directory) writeLine(name string, line []byte) error {
 	path := d.file(name)

@@ -72,6 +72,9 @@ func (g *guard) attempt(path string, bearable func(error) bool, change func() er
 }
 
 func (g *guard) MkdirAll(path string, mode fs.FileMode) error {
+	if g.inCheckpoint(path) {
+		return g.store.expendableFS().MkdirAll(path, mode)
+	}
 	return g.attempt(path, nil, func() error { return g.FS.MkdirAll(path, mode) })
 }
 
@@ -104,6 +107,9 @@ func (g *guard) orderMarker(path string) {
 func (*guard) Lock(string) (io.Closer, error) { return vfs.NewMemFile(nil), nil }
 
 func (g *guard) OpenDir(path string) (vfs.File, error) {
+	if g.inCheckpoint(path) {
+		return vfs.NewMemFile(nil), nil // Pebble would panic if its sync failed
+	}
 	dir, err := g.FS.OpenDir(path)
 	if err != nil {
 		return nil, err
@@ -116,6 +122,9 @@ func (g *guard) ReuseForWrite(from, to string, why vfs.DiskWriteCategory) (vfs.F
 }
 
 func (g *guard) Create(path string, why vfs.DiskWriteCategory) (vfs.File, error) {
+	if g.inCheckpoint(path) {
+		return g.store.createInCheckpoint(path)
+	}
 	g.orderMarker(path)
 	var bearable func(error) bool
 	switch why {

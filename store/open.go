@@ -63,6 +63,10 @@ func (s *Store) load(options Options) error {
 	if !s.dir.hasDatabase() {
 		return s.Start()
 	}
+	return s.loadDatabase()
+}
+
+func (s *Store) loadDatabase() error {
 	found, err := s.survey()
 	if err = errors.Join(append(found.faults, err)...); err == nil {
 		if s.db, err = found.view.open(); err == nil {
@@ -126,7 +130,7 @@ func (s *Store) Start() error {
 }
 
 func (s *Store) openForWriting() error {
-	if err := errors.Join(s.closeDatabase(), s.dropSpools()); err != nil {
+	if err := errors.Join(s.closeDatabase(), s.dropNumbered(spoolFilePrefix), s.dropNumbered(checkpointPrefix)); err != nil {
 		return err
 	}
 	if s.dir.isNew {

@@ -41,6 +41,10 @@ func (d *directory) checkUnused(source *directory) error {
 	if within, err := filepath.Rel(source.path, d.path); err == nil && filepath.IsLocal(within) {
 		return errors.New("it must be outside the data directory")
 	}
+	return d.checkEmpty()
+}
+
+func (d *directory) checkEmpty() error {
 	names, err := d.list(d.path)
 	if len(names) > 0 {
 		return errors.New("it is not empty")

@@ -35,7 +35,7 @@ const (
 // which must Drop it.
 type Spool struct {
 	store *Store
-	fs    vfs.FS // does not draw on the reserve
+	fs    vfs.FS
 	path  string
 	bytes int64
 
@@ -45,7 +45,7 @@ type Spool struct {
 // NewSpool returns an empty spool.
 func (s *Store) NewSpool() *Spool {
 	name := spoolFilePrefix + strconv.FormatUint(s.disk.spools.Add(1), 10)
-	return &Spool{store: s, fs: patientFS{s.disk.fs}, path: s.disk.fs.PathJoin(s.disk.path, name)}
+	return &Spool{store: s, fs: s.expendableFS(), path: s.disk.fs.PathJoin(s.disk.path, name)}
 }
 
 // HasRoom reports whether to spool more of something, given how much is still to
@@ -142,12 +142,16 @@ func (p *Spool) Drop() {
 	p.store.disk.finisher.CompareAndSwap(p, nil)
 }
 
-func (s *Store) dropSpools() error {
+// expendableFS is for files that the store can do without: it does not draw on the reserve.
+func (s *Store) expendableFS() vfs.FS { return patientFS{s.disk.fs} }
+
+// dropNumbered deletes all spools, or all checkpoints.
+func (s *Store) dropNumbered(prefix string) error {
 	names, err := s.dir.fs.List(s.dir.path)
 	for _, name := range names {
-		number, isSpool := strings.CutPrefix(name, spoolFilePrefix)
-		if _, notNumber := strconv.ParseUint(number, 10, 64); isSpool && notNumber == nil {
-			err = errors.Join(err, s.dir.fs.Remove(s.dir.file(name)))
+		number, hasPrefix := strings.CutPrefix(name, prefix)
+		if _, notNumber := strconv.ParseUint(number, 10, 64); hasPrefix && notNumber == nil {
+			err = errors.Join(err, s.dir.fs.RemoveAll(s.dir.file(name)))
 		}
 	}
 	return err

@@ -61,6 +61,7 @@ type Store struct {
 	backlogBytes atomic.Int64  // in all commits that are not done, as of the last operation
 	loaded       loadedBodies
 	alarms       alarms
+	backups      backups
 	failed       chan struct{}
 
 	// mu puts all changes in order. It also guards every Log, and is never held
@@ -127,6 +128,7 @@ func (s *Store) failLocked(cause error) {
 // Close commits what is pending and closes the directory. No Reader may be in
 // use.
 func (s *Store) Close() error {
+	s.closeBackups()
 	if s.stop != nil {
 		s.stop()
 		s.maintaining.Wait()

@@ -53,6 +53,12 @@ type syncedNote struct {
 	unwritten, dirty bool
 }
 
+func (n *syncedNote) commit() uint64 {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.record.commit
+}
+
 func (n *syncedNote) setCommit(number uint64) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
