@@ -45,6 +45,6 @@ func newRootCommand() *cobra.Command {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(newServeCommand(), newCheckCommand(), newBenchCommand(), newVersionCommand())
+	root.AddCommand(newServeCommand(), newCheckCommand(), newBenchCommand(), newMigrateCommand(), newVersionCommand())
 	return root
 }
