@@ -26,8 +26,6 @@ import (
 	"github.com/sluicemq/sluice/store"
 )
 
-const defaultVHost = "/"
-
 // Broker is a running broker.
 type Broker struct {
 	logger *zap.Logger
@@ -35,6 +33,7 @@ type Broker struct {
 	memory memoryPlan
 
 	store              *store.Store
+	vhosts             *vhost.Set
 	vhost              *vhost.VHost
 	amqp               *amqp.Server
 	amqpAddr, httpAddr net.Addr
@@ -84,13 +83,21 @@ func (b *Broker) start(cfg config.Config) (err error) {
 		return err
 	}
 	b.stops = append(b.stops, b.store.Close)
-	if b.vhost, err = vhost.Open(defaultVHost, b.store, b.memory.topology, b.logger); err != nil {
+	if b.vhosts, err = vhost.Load(b.store, b.memory.topology, b.logger); err != nil {
 		return err
 	}
 	b.stops = append(b.stops, func() error {
-		b.vhost.Close()
+		b.vhosts.Close()
 		return nil
 	})
+	if err := b.store.Start(); err != nil {
+		return err
+	}
+	b.vhosts.Start()
+	if _, err := b.vhosts.Put(vhost.DefaultName, nil); err != nil {
+		return err
+	}
+	b.vhost = b.vhosts.All()[0]
 	if err := b.listen(cfg); err != nil {
 		return err
 	}
@@ -106,7 +113,7 @@ func (b *Broker) serveAMQP(cfg config.Config) {
 	})
 	b.amqp = server
 	b.stops = append(b.stops, func() error {
-		b.vhost.BeginClose()
+		b.vhosts.BeginClose()
 		return server.Close()
 	})
 }

@@ -13,5 +13,5 @@ func Check(options store.ExamineOptions) (store.Summary, error) {
 	if err != nil {
 		return store.Summary{}, err
 	}
-	return vhost.Examine(defaultVHost, examination)
+	return vhost.Examine(examination, func(_ store.Definition, damage error) error { return damage })
 }

@@ -40,7 +40,17 @@ func (*bookmarkLedger) reach(uint64, *store.Extent) bool { return true }
 
 func (*bookmarkLedger) isDurable(uint64) bool { return true }
 
-func (l *bookmarkLedger) take(offset uint64) {
+func (*bookmarkLedger) wasSettled(uint64, *store.Extent) bool { return false }
+
+func (*bookmarkLedger) bodySize(uint64) int { return 0 }
+
+// holds reports whether offset is taken and not settled.
+func (l *bookmarkLedger) holds(offset uint64) bool {
+	page := l.pages[offset/store.PageOffsets]
+	return page != nil && page.bits.Has(offset%store.PageOffsets)
+}
+
+func (l *bookmarkLedger) take(offset uint64, _ int) {
 	if page := l.change(offset); !page.bits.Has(offset % store.PageOffsets) {
 		page.bits.Flip(offset % store.PageOffsets)
 	}

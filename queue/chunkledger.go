@@ -13,17 +13,24 @@ import (
 type chunkLedger struct {
 	change store.Settlement // holds the progress since the last save
 
-	open     []*store.Progress // by offset; the first has an unsettled message
-	finished int               // how many in open have none
-	leading  int               // how many of those are at the front; set by unsaved
-	last     *store.Progress   // where the last settlement fell, or nil
+	open     []*openChunk // by offset; the first has an unsettled message
+	finished int          // how many in open have none
+	leading  int          // how many of those are at the front; set by unsaved
+	last     *openChunk   // where the last settlement fell, or nil
 
 	// newest is the last chunk reached, as it was then: what it calls settled
 	// was settled before the restart.
 	newest store.Progress
+
+	takenBytes uint64 // in the bodies that are taken and not settled
 }
 
-var progressPool = sync.Pool{New: func() any { return new(store.Progress) }}
+type openChunk struct {
+	store.Progress
+	bodySizes []uint32 // of the messages that have been taken, and 0 for the others
+}
+
+var progressPool = sync.Pool{New: func() any { return new(openChunk) }}
 
 func newChunkLedger(log *store.Log) *chunkLedger {
 	return &chunkLedger{change: store.Settlement{Log: log}}
@@ -32,16 +39,33 @@ func newChunkLedger(log *store.Log) *chunkLedger {
 func (l *chunkLedger) reach(offset uint64, chunk *store.Extent) bool {
 	if offset >= l.newest.End() {
 		l.change.Log.Track(&l.newest, *chunk)
-		p := progressPool.Get().(*store.Progress)
-		*p = l.newest
+		p := progressPool.Get().(*openChunk)
+		p.Progress, p.bodySizes = l.newest, append(p.bodySizes[:0], make([]uint32, chunk.Count)...)
 		l.open = append(l.open, p)
 	}
 	return !l.newest.IsSettled(offset)
 }
 
-func (*chunkLedger) take(uint64) {}
+func (l *chunkLedger) wasSettled(offset uint64, chunk *store.Extent) bool {
+	if offset < l.newest.End() {
+		return l.newest.IsSettled(offset)
+	}
+	return l.change.Log.WasSettled(offset, chunk)
+}
 
-func (l *chunkLedger) find(offset uint64) *store.Progress {
+// take is for a message of the last chunk reached.
+func (l *chunkLedger) take(offset uint64, bodySize int) {
+	p := l.open[len(l.open)-1]
+	p.bodySizes[offset-p.First] = uint32(bodySize)
+	l.takenBytes += uint64(bodySize)
+}
+
+func (l *chunkLedger) bodySize(offset uint64) int {
+	p := l.find(offset)
+	return int(p.bodySizes[offset-p.First])
+}
+
+func (l *chunkLedger) find(offset uint64) *openChunk {
 	l.last = l.open[sort.Search(len(l.open), func(i int) bool { return l.open[i].End() > offset })]
 	return l.last
 }
@@ -53,8 +77,8 @@ func (l *chunkLedger) settle(offset uint64) {
 	if p == nil || offset-p.First >= uint64(p.Count) {
 		p = l.find(offset)
 	}
-	if p.Settle(offset) {
-		l.change.Changed = append(l.change.Changed, p)
+	if l.takenBytes -= uint64(p.bodySizes[offset-p.First]); p.Settle(offset) {
+		l.change.Changed = append(l.change.Changed, &p.Progress)
 	}
 	if p.Unsettled() == 0 {
 		l.finished++

@@ -113,6 +113,14 @@ func (q *Queue) activateNext() {
 // Queue returns the queue that settles what c was given.
 func (c *Consumer) Queue() *Queue { return c.queue }
 
+// Active is false while c waits to be its queue's single active consumer.
+func (c *Consumer) Active() bool {
+	q := c.queue
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return !q.options.SingleActive || q.active == c
+}
+
 // Resume says that the sink may have room. The consumer goes last in line.
 func (c *Consumer) Resume() {
 	q := c.queue

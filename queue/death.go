@@ -48,7 +48,11 @@ type Dead struct {
 }
 
 // Undertaker returns the one in the queue's options, or nil.
-func (q *Queue) Undertaker() Undertaker { return q.options.Undertaker }
+func (q *Queue) Undertaker() Undertaker {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return q.options.Undertaker
+}
 
 func (q *Queue) awaitsUndertaker() bool {
 	return len(q.dying) >= maxDying && (len(q.dying) >= maxDyingOnFullDisk || !q.store.ShortOfDisk())
@@ -61,6 +65,11 @@ func (q *Queue) bury(next *candidate, cause Cause) {
 }
 
 func (q *Queue) die(receipt Receipt, cause Cause) {
+	q.untallied[cause.event()]++
+	q.awaitBurial(receipt, cause)
+}
+
+func (q *Queue) awaitBurial(receipt Receipt, cause Cause) {
 	if q.options.Undertaker == nil {
 		q.settle(receipt)
 		return
@@ -73,6 +82,11 @@ func (q *Queue) die(receipt Receipt, cause Cause) {
 // Reject has messages that were handed out die.
 func (q *Queue) Reject(receipts []Receipt, cause Cause) {
 	q.answer(receipts, func(receipt Receipt) { q.die(receipt, cause) })
+}
+
+// RetryDead has TakeDead return some of its messages again.
+func (q *Queue) RetryDead(receipts []Receipt, cause Cause) {
+	q.answer(receipts, func(receipt Receipt) { q.awaitBurial(receipt, cause) })
 }
 
 // TakeDead returns some of the messages that have died, oldest first. One that
@@ -104,6 +118,7 @@ func (q *Queue) TakeDead() (all []Dead) {
 	if len(q.dying) == 0 {
 		q.dying = nil
 	}
+	q.handedOut += uint64(len(all))
 	return all
 }
 
@@ -115,8 +130,8 @@ func (q *Queue) ReturnDead(all []Dead) {
 	for i, dead := range all {
 		returned[i] = death{dead.Receipt, dead.Cause}
 	}
-	q.dying = slices.Concat(returned, q.dying)
-	if len(q.dying) == len(all) {
+	q.dying, q.handedOut = slices.Concat(returned, q.dying), q.handedOut-uint64(len(all))
+	if len(q.dying) == len(all) && q.options.Undertaker != nil {
 		q.options.Undertaker.Summon()
 	}
 }
@@ -147,11 +162,11 @@ func (r *deadReader) read(q *Queue, receipt Receipt) (*message.Message, error) {
 	}
 	if l != r.lane {
 		r.close()
-		r.lane, r.reader = l, l.log.NewReader(receipt.offset(), nil)
+		r.lane, r.reader = l, l.log.NewReader(receipt.Offset(), nil)
 	}
-	r.reader.MoveTo(receipt.offset())
+	r.reader.MoveTo(receipt.Offset())
 	record, err := r.reader.Peek()
-	if record == nil || record.Offset != receipt.offset() {
+	if record == nil || record.Offset != receipt.Offset() {
 		if err == nil && !q.follows {
 			err = r.reader.Damaged(errMissing)
 		}

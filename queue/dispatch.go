@@ -103,8 +103,12 @@ var ErrNoMemory = errors.New("there is no memory for the message")
 // Get hands one message to receive, and reports whether there was one. A nil
 // memory has no limit.
 func (q *Queue) Get(autoAck bool, memory Memory, receive Receiver) (bool, error) {
+	return q.get(getting, autoAck, memory, receive)
+}
+
+func (q *Queue) get(why purpose, autoAck bool, memory Memory, receive Receiver) (bool, error) {
 	for {
-		found, mustWait, again, err := q.tryGet(autoAck, memory, receive)
+		found, mustWait, again, err := q.tryGet(why, autoAck, memory, receive)
 		if errors.Is(err, errBusyBurying) {
 			if q.store.ShortOfDisk() {
 				return false, ErrNoMemory // the caller can wait for longer
@@ -125,7 +129,7 @@ func (q *Queue) Get(autoAck bool, memory Memory, receive Receiver) (bool, error)
 	}
 }
 
-func (q *Queue) tryGet(autoAck bool, memory Memory, receive Receiver) (found bool, mustWait store.Ticket, again bool, err error) {
+func (q *Queue) tryGet(why purpose, autoAck bool, memory Memory, receive Receiver) (found bool, mustWait store.Ticket, again bool, err error) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if q.closed {
@@ -135,7 +139,10 @@ func (q *Queue) tryGet(autoAck bool, memory Memory, receive Receiver) (found boo
 		q.catchUp()
 		defer q.schedule() // another message will be at the front
 	}
-	found, mustWait, again, err = q.getFront(q.beginPass(getting), autoAck, memory, receive)
+	found, mustWait, again, err = q.getFront(q.beginPass(why), autoAck, memory, receive)
+	if !found && !again && err == nil && why == getting {
+		q.untallied[gotEmpty]++
+	}
 	q.endPass() // not deferred, as it saves, which must not follow a panic
 	return found, mustWait, again, err
 }

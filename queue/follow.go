@@ -79,20 +79,6 @@ func KeepOwnership(settlements map[*Queue][]Receipt, commit func()) error {
 	return nil
 }
 
-// Lowest returns the lowest offset that a follower with a bookmark has not
-// settled, and that the stream still holds.
-func (q *Queue) Lowest() uint64 {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	q.applyRetention()
-	l := q.lanes[0]
-	lowest := l.cursor
-	if ledger, stored := l.ledger.(*bookmarkLedger); stored {
-		lowest = ledger.lowest(lowest)
-	}
-	return max(lowest, l.log.Head())
-}
-
 // MoveTo has a follower with a bookmark start again at offset. Answers to its
 // earlier deliveries no longer count, except to free their keys.
 func (q *Queue) MoveTo(offset uint64) store.Ticket {
@@ -137,7 +123,7 @@ func (q *Queue) skipDropped() {
 	}
 	for ; len(l.due) > 0; missed++ {
 		receipt := l.due[0].receipt()
-		if offset := receipt.offset(); offset >= head && l.log.PastGap(offset) == offset {
+		if offset := receipt.Offset(); offset >= head && l.log.PastGap(offset) == offset {
 			break
 		}
 		l.due.pop()
@@ -162,12 +148,14 @@ func (q *Queue) skipDropped() {
 
 type noLedger struct{}
 
-func (noLedger) reach(uint64, *store.Extent) bool { return true }
-func (noLedger) take(uint64)                      {}
-func (noLedger) settle(uint64)                    {}
-func (noLedger) unsaved(_, _ uint64) store.Change { return nil }
-func (noLedger) saved()                           {}
-func (noLedger) isDurable(uint64) bool            { return false }
+func (noLedger) reach(uint64, *store.Extent) bool      { return true }
+func (noLedger) wasSettled(uint64, *store.Extent) bool { return false }
+func (noLedger) bodySize(uint64) int                   { return 0 }
+func (noLedger) take(uint64, int)                      {}
+func (noLedger) settle(uint64)                         {}
+func (noLedger) unsaved(_, _ uint64) store.Change      { return nil }
+func (noLedger) saved()                                {}
+func (noLedger) isDurable(uint64) bool                 { return false }
 
 func (noLedger) purge(cursor uint64) (store.Amount, store.Ticket) {
 	return store.Amount{Messages: cursor}, 0

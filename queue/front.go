@@ -18,6 +18,7 @@ type purpose int
 const (
 	dispatching purpose = iota
 	getting
+	borrowing
 	sweeping // only to see what has to die
 )
 
@@ -102,7 +103,7 @@ func (q *Queue) setAside(next *candidate) bool {
 }
 
 func (q *Queue) peekDue(l *lane, next *candidate) (err error) {
-	offset := l.due[0].receipt().offset()
+	offset := l.due[0].receipt().Offset()
 	if l.again == nil {
 		l.again = l.log.NewReader(offset, nil)
 	}
@@ -151,8 +152,7 @@ func (q *Queue) peekFresh(l *lane, next *candidate) (err error) {
 		case q.options.Filter != nil && !q.options.Filter(&next.Message):
 			l.passFresh(next.Record)
 		case !l.ledger.reach(next.Offset, l.fresh.Chunk()):
-			l.cursor = next.Offset + 1
-			l.fresh.Advance()
+			l.passSettled(next.Record)
 		default:
 			return nil
 		}
@@ -177,15 +177,12 @@ func (q *Queue) remove(next *candidate) {
 		q.takenBytes -= int64(next.BodySize)
 		return
 	}
-	l.ledger.take(next.Offset)
+	l.ledger.take(next.Offset, next.BodySize)
 	l.passFresh(next.Record)
 }
 
 // takeOut takes the candidate off the front, holding its key.
 func (q *Queue) takeOut(next *candidate) {
-	if q.sizes != nil {
-		q.sizes[next.Receipt] = next.BodySize
-	}
 	if q.remove(next); next.needsKey {
 		q.order.hold(next.Receipt, next.key)
 	}
@@ -193,7 +190,9 @@ func (q *Queue) takeOut(next *candidate) {
 
 // take follows handing the candidate to a consumer.
 func (q *Queue) take(next *candidate, settled bool) {
-	q.takeOut(next)
+	if q.takeOut(next); next.purpose != borrowing {
+		q.countHandout(next, settled)
+	}
 	if q.skipped > 0 {
 		if q.reporting == nil {
 			q.reporting = map[Receipt]uint64{}
@@ -202,5 +201,7 @@ func (q *Queue) take(next *candidate, settled bool) {
 	}
 	if settled {
 		q.settle(next.Receipt)
+	} else {
+		q.handedOut++
 	}
 }

@@ -7,10 +7,13 @@ type ledger interface {
 	// reach notes that the cursor has come to offset, and reports whether the
 	// message there is still to be delivered.
 	reach(offset uint64, chunk *store.Extent) bool
-	take(offset uint64)
+	// wasSettled looks ahead of the cursor for what the last run settled.
+	wasSettled(offset uint64, chunk *store.Extent) bool
+	take(offset uint64, bodySize int)
 	settle(offset uint64)
-	// isDurable is asked only of a message that is taken and not settled.
+	// These two are asked only of a message that is taken and not settled.
 	isDurable(offset uint64) bool
+	bodySize(offset uint64) int
 	// unsaved returns nil if nothing has changed. Otherwise the caller applies the
 	// change, and then calls saved.
 	unsaved(cursor, skipped uint64) store.Change
@@ -31,6 +34,9 @@ type lane struct {
 	// passed makes the log's end minus passed the amount from cursor on. It
 	// differs from cursor because a restart leaves gaps.
 	passed store.Amount
+	// countsSettled says that those bytes still include messages which the last run
+	// settled in chunks that it kept.
+	countsSettled bool
 
 	due   entryHeap     // taken from the log, and to go out before anything fresh
 	again *store.Reader // for due; nil while it is empty
@@ -46,6 +52,17 @@ func (l *lane) freshUpTo(end uint64) uint64 {
 	return max(end, l.passed.Messages) - l.passed.Messages - l.log.Lost(l.passed.Messages, end)
 }
 
+func (l *lane) freshBytesUpTo(end uint64) uint64 {
+	return max(end, l.passed.BodyBytes) - l.passed.BodyBytes
+}
+
+func (l *lane) passSettled(record *store.Record) {
+	if l.cursor = record.Offset + 1; l.countsSettled {
+		l.passed.BodyBytes += uint64(record.BodySize)
+	}
+	l.fresh.Advance()
+}
+
 func (l *lane) passFresh(record *store.Record) {
 	l.cursor = record.Offset + 1
 	l.passed.Messages++
@@ -54,7 +71,7 @@ func (l *lane) passFresh(record *store.Record) {
 }
 
 func (l *lane) restartAt(end store.Amount) {
-	l.cursor, l.passed = end.Messages, end
+	l.cursor, l.passed, l.countsSettled = end.Messages, end, false
 	l.closeReaders()
 }
 
@@ -85,7 +102,8 @@ const (
 	maxReceipt Receipt = 1<<63 - 1 // an entry needs the last bit
 )
 
-func (r Receipt) offset() uint64 { return uint64(r & offsetMask) }
+// Offset returns where the message is in its log.
+func (r Receipt) Offset() uint64 { return uint64(r & offsetMask) }
 
 // laneOf returns nil for a receipt from before the queue was last moved.
 func (q *Queue) laneOf(receipt Receipt) *lane {

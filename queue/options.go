@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/sluicemq/sluice/internal/message"
+	"github.com/sluicemq/sluice/store"
 )
 
 // Limit is a bound that may be absent. The zero Limit is.
@@ -43,6 +44,8 @@ type Options struct {
 
 	// Undertaker takes the messages that die. Without one they are dropped.
 	Undertaker Undertaker
+	// Tally may be nil.
+	Tally *Tally
 
 	// The rest is for a queue that follows a stream.
 
@@ -60,5 +63,30 @@ type Backoff struct {
 	MinMillis, MaxMillis      uint64
 }
 
+// Reconfigure changes a queue's expiry, limits, retries and undertaker. They
+// apply to the messages that it already holds.
+func (q *Queue) Reconfigure(to Options) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.closed {
+		return
+	}
+	o := &q.options
+	to.OrderBy, to.SingleActive, to.Tally, to.Filter, to.OnSkip = o.OrderBy, o.SingleActive, o.Tally, o.Filter, o.OnSkip
+	if *o = to; o.MaxBodyBytes.Set {
+		q.countBytesExactly()
+	}
+	for _, l := range q.lanes {
+		if o.ShowsReturns && l.notebook == nil && !q.follows {
+			l.notebook = l.log.NewBookmark(store.NotesBookmark, "")
+		}
+	}
+	if o.sweeps() {
+		q.sweeps.Store(true)
+	}
+	q.Start()
+}
+
+func (o *Options) sweeps() bool       { return o.TTLMillis.Set || o.dropsHead() }
 func (o *Options) limitsLength() bool { return o.MaxMessages.Set || o.MaxBodyBytes.Set }
 func (o *Options) dropsHead() bool    { return o.limitsLength() && !o.RefusesOverflow }

@@ -89,11 +89,11 @@ func (o *keyOrder) unparkBefore(offset uint64) (gone []entry) {
 	}
 	o.lowest = math.MaxUint64
 	for key, line := range o.busy {
-		for ; len(line) > 0 && line[0].receipt().offset() < offset; o.busy[key] = line {
+		for ; len(line) > 0 && line[0].receipt().Offset() < offset; o.busy[key] = line {
 			gone, line = append(gone, line[0]), line[1:]
 		}
 		if len(line) > 0 {
-			o.lowest = min(o.lowest, line[0].receipt().offset())
+			o.lowest = min(o.lowest, line[0].receipt().Offset())
 		}
 	}
 	o.parked -= len(gone)

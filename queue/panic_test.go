@@ -22,7 +22,7 @@ func TestPanicCommitsNothingHalfDone(t *testing.T) {
 			batch := log.Store().NewBatch()
 			batch.Add(&message.Message{Properties: persistent}, []*store.Log{log}, new(store.Ticket))
 			batch.Include(panicking{})
-			queue.SettleWith(batch, map[*queue.Queue][]queue.Receipt{q: {held}})
+			queue.SettleWith(batch, queue.Settlements{Receipts: map[*queue.Queue][]queue.Receipt{q: {held}}})
 		},
 		"under a queue's lock": func(q *queue.Queue, _ *store.Log, held queue.Receipt) {
 			q.Settle([]queue.Receipt{held, 1 << 60}) // the second names no lane
@@ -57,7 +57,7 @@ func TestPanicCommitsNothingHalfDone(t *testing.T) {
 
 			s, openErr = store.Open(options)
 			log, logErr := s.OpenLog(log.ID(), store.DurableLog)
-			backlog, err := log.Backlog(false)
+			backlog, err := log.Backlog()
 			if err := errors.Join(openErr, logErr, err, s.Close()); err != nil {
 				t.Fatal(err)
 			}

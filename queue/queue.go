@@ -21,7 +21,6 @@ var ErrClosed = errors.New("the queue is gone")
 // Queue is safe for concurrent use. It has no goroutine while it is idle.
 type Queue struct {
 	store     *store.Store
-	options   Options
 	follows   bool        // the log is a stream's
 	serial    uint64      // the order in which several queues are locked
 	scheduled atomic.Bool // a dispatch is about to take mu
@@ -34,6 +33,7 @@ type Queue struct {
 	// mu guards the rest. It is held while a Sink is offered a message and while
 	// the log is read, so the committer never takes it.
 	mu         store.Mutex
+	options    Options
 	closed     bool
 	lanes      []*lane   // by priority
 	unreadable error     // damage hides what is settled, so nothing may be delivered
@@ -47,8 +47,10 @@ type Queue struct {
 	buried     uint64             // from the front, ever
 	skipped    uint64             // for the next delivery to report
 
-	takenBytes int64           // in the bodies that are due or parked
-	sizes      map[Receipt]int // of the bodies with consumers or backing off; nil without MaxBodyBytes
+	takenBytes int64  // in the bodies that are due or parked
+	handedOut  uint64 // the receipts that are still to be answered
+	untallied  [events]uint32
+	standing   Standing // as last worked out
 
 	timer                 *time.Timer // for the next expiry or end of a back-off
 	timerMillis           uint64
@@ -73,9 +75,10 @@ func Own(logs []*store.Log, options Options) *Queue {
 	for level, log := range logs {
 		l := &lane{log: log, tag: Receipt(level) << tagShift, cursor: log.Head(), ledger: newChunkLedger(log)}
 		q.lanes = append(q.lanes, l)
-		backlog, err := log.Backlog(options.MaxBodyBytes.Set)
+		backlog, err := log.Backlog()
 		end := log.Readable()
 		l.passed = store.Amount{Messages: end.Messages - backlog.Messages, BodyBytes: end.BodyBytes - backlog.BodyBytes}
+		l.countsSettled = backlog.Messages > 0
 		l.mark = newDeliveredMark(q, log, backlog.DeliveredMark, log.SetDeliveredMark)
 		if backlog.Expiring && backlog.Messages > 0 {
 			q.sweeps.Store(true)
@@ -85,18 +88,18 @@ func Own(logs []*store.Log, options Options) *Queue {
 		}
 		q.unreadable = cmp.Or(q.unreadable, err)
 	}
+	if options.MaxBodyBytes.Set {
+		q.countBytesExactly()
+	}
 	return q
 }
 
 func newQueue(s *store.Store, options Options) *Queue {
 	q := &Queue{store: s, options: options, serial: lastSerial.Add(1)}
 	q.mu.Store, q.wake, q.run = s, q.schedule, q.dispatchScheduled
-	q.sweeps.Store(options.TTLMillis.Set || options.dropsHead())
+	q.sweeps.Store(options.sweeps())
 	if options.OrderBy != nil {
 		q.order = newKeyOrder()
-	}
-	if options.MaxBodyBytes.Set {
-		q.sizes = map[Receipt]int{}
 	}
 	return q
 }

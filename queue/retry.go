@@ -16,7 +16,7 @@ func (q *Queue) Requeue(receipts []Receipt, failed bool, nowMillis uint64) {
 // PutBack is Requeue for messages that the broker took away through no fault of
 // theirs, so it does not count towards a delivery limit.
 func (q *Queue) PutBack(receipts []Receipt) {
-	q.takeBack(receipts, func(_ *lane, receipt Receipt) { q.requeue(receipt, 0, 0) })
+	q.takeBack(receipts, func(_ *lane, receipt Receipt) { q.putBack(newEntry(receipt, true), 0, 0) })
 }
 
 // takeBack settles the messages that have no place to go back to.
@@ -45,14 +45,13 @@ func (q *Queue) retry(l *lane, receipt Receipt, failed bool, nowMillis uint64) {
 		}
 		q.setNote(l, receipt, note)
 	}
-	q.requeue(receipt, note.DueMillis, nowMillis)
+	q.putBack(newEntry(receipt, true), note.DueMillis, nowMillis)
 }
 
-// requeue makes the message due at that time, or at once for 0.
-func (q *Queue) requeue(receipt Receipt, dueMillis, nowMillis uint64) {
-	q.skipped += q.reporting[receipt]
-	delete(q.reporting, receipt)
-	if e := newEntry(receipt, true); dueMillis == 0 {
+// putBack makes the message due at that time, or at once for 0.
+func (q *Queue) putBack(e entry, dueMillis, nowMillis uint64) {
+	q.skipped += q.reporting[e.receipt()]
+	if delete(q.reporting, e.receipt()); dueMillis == 0 {
 		q.makeDue(e)
 	} else {
 		q.backOff(e, dueMillis, nowMillis)
@@ -60,8 +59,9 @@ func (q *Queue) requeue(receipt Receipt, dueMillis, nowMillis uint64) {
 }
 
 func (q *Queue) makeDue(e entry) {
-	q.takenBytes += int64(q.sizes[e.receipt()])
-	q.laneOf(e.receipt()).due.push(e)
+	l := q.laneOf(e.receipt())
+	q.takenBytes += int64(l.ledger.bodySize(e.receipt().Offset()))
+	l.due.push(e)
 }
 
 func (q *Queue) setNote(l *lane, receipt Receipt, note store.Note) {
@@ -69,8 +69,8 @@ func (q *Queue) setNote(l *lane, receipt Receipt, note store.Note) {
 		q.notes = map[Receipt]store.Note{}
 	}
 	q.notes[receipt] = note
-	if l.notebook != nil && l.ledger.isDurable(receipt.offset()) {
-		l.notebook.SetNote(receipt.offset(), note)
+	if l.notebook != nil && l.ledger.isDurable(receipt.Offset()) {
+		l.notebook.SetNote(receipt.Offset(), note)
 	}
 }
 
@@ -78,14 +78,14 @@ func (q *Queue) forgetNote(l *lane, receipt Receipt) {
 	if _, noted := q.notes[receipt]; noted {
 		delete(q.notes, receipt)
 		if l.notebook != nil {
-			l.notebook.SetNote(receipt.offset(), store.Note{})
+			l.notebook.SetNote(receipt.Offset(), store.Note{})
 		}
 	}
 }
 
 func (q *Queue) forgetNotesFrom(l *lane, offset uint64) {
 	for receipt := range q.notes {
-		if q.laneOf(receipt) == l && receipt.offset() >= offset {
+		if q.laneOf(receipt) == l && receipt.Offset() >= offset {
 			q.forgetNote(l, receipt)
 		}
 	}
@@ -103,6 +103,11 @@ func (q *Queue) openNotebook(l *lane, hasBacklog bool) error {
 
 func (q *Queue) restoreNotes(l *lane, notes map[uint64]store.Note) {
 	for offset, note := range notes {
+		// It was settled while a policy had the counting off.
+		if offset < l.log.Head() && !q.follows {
+			l.notebook.SetNote(offset, store.Note{})
+			continue
+		}
 		if q.notes == nil {
 			q.notes = map[Receipt]store.Note{}
 		}

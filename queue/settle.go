@@ -8,8 +8,13 @@ import (
 	"github.com/sluicemq/sluice/store"
 )
 
-// Settle finishes with messages that were handed out.
-func (q *Queue) Settle(receipts []Receipt) { q.answer(receipts, q.settle) }
+// Settle finishes with messages that a client has acknowledged.
+func (q *Queue) Settle(receipts []Receipt) { q.answer(receipts, q.acknowledge) }
+
+func (q *Queue) acknowledge(receipt Receipt) {
+	q.untallied[acked]++
+	q.settle(receipt)
+}
 
 func (q *Queue) answer(receipts []Receipt, each func(Receipt)) {
 	q.mu.Lock()
@@ -22,6 +27,7 @@ func (q *Queue) answer(receipts []Receipt, each func(Receipt)) {
 
 func (q *Queue) answerLocked(receipts []Receipt, each func(Receipt)) {
 	heldBack := q.heldBack()
+	q.handedOut -= uint64(len(receipts))
 	for _, receipt := range receipts {
 		each(receipt)
 	}
@@ -30,17 +36,33 @@ func (q *Queue) answerLocked(receipts []Receipt, each func(Receipt)) {
 	}
 }
 
+// Settlements is what goes in one commit with a batch.
+type Settlements struct {
+	Receipts map[*Queue][]Receipt
+	// Moved says that the broker took the messages, so they count as no acknowledgement.
+	Moved bool
+	// Revived lists offsets for groups to deliver again. Each group is in Receipts too.
+	Revived map[*Queue][]uint64
+}
+
 // SettleWith submits batch so that its messages and these settlements are in
 // one commit, and returns that commit's ticket.
-func SettleWith(batch *store.Batch, settlements map[*Queue][]Receipt) store.Ticket {
+func SettleWith(batch *store.Batch, settlements Settlements) store.Ticket {
 	// The locks are kept until then, or another save could store a settlement first.
-	for _, q := range inLockOrder(settlements) {
+	for _, q := range inLockOrder(settlements.Receipts) {
 		q.mu.Lock()
 		defer q.mu.Unlock()
 		if q.closed {
 			continue
 		}
-		q.answerLocked(settlements[q], q.settle)
+		receipts := settlements.Receipts[q]
+		if q.answerLocked(receipts, q.settle); !settlements.Moved {
+			q.untallied[acked] += uint32(len(receipts))
+		}
+		for _, offset := range settlements.Revived[q] {
+			q.revive(offset)
+		}
+		q.tally()
 		for _, l := range q.lanes {
 			if change := q.unsaved(l); change != nil {
 				batch.Include(change)
@@ -60,13 +82,10 @@ func (q *Queue) settle(receipt Receipt) {
 		if len(q.notes) > 0 {
 			q.forgetNote(l, receipt)
 		}
-		l.ledger.settle(receipt.offset())
+		l.ledger.settle(receipt.Offset())
 	}
 	if len(q.reporting) > 0 {
 		delete(q.reporting, receipt)
-	}
-	if q.sizes != nil {
-		delete(q.sizes, receipt)
 	}
 	if q.order != nil {
 		q.release(receipt)
@@ -89,6 +108,7 @@ func (q *Queue) unsaved(l *lane) store.Change {
 }
 
 func (q *Queue) save() {
+	q.tally()
 	for _, l := range q.lanes {
 		q.saveLane(l)
 	}

@@ -60,7 +60,7 @@ func (q *Queue) sweep(next *candidate) error {
 			continue
 		}
 		found, err := q.peekLane(l, next)
-		for ; found && ends != nil && q.overflows(q.waitingUpTo(ends)); found, err = q.peekLane(l, next) {
+		for ; found && ends != nil && q.options.overflows(q.waitingUpTo(ends)); found, err = q.peekLane(l, next) {
 			q.bury(next, Overflowed)
 		}
 		if err != nil {
@@ -91,13 +91,13 @@ func (q *Queue) waitingUpTo(ends []store.Amount) store.Amount {
 	waiting := store.Amount{Messages: q.parked(), BodyBytes: uint64(q.takenBytes)}
 	for level, l := range q.lanes {
 		waiting.Messages += uint64(len(l.due)) + l.freshUpTo(ends[level].Messages)
-		waiting.BodyBytes += max(ends[level].BodyBytes, l.passed.BodyBytes) - l.passed.BodyBytes
+		waiting.BodyBytes += l.freshBytesUpTo(ends[level].BodyBytes)
 	}
 	return waiting
 }
 
-func (q *Queue) overflows(waiting store.Amount) bool {
-	return q.options.MaxMessages.exceededBy(waiting.Messages) || q.options.MaxBodyBytes.exceededBy(waiting.BodyBytes)
+func (o *Options) overflows(waiting store.Amount) bool {
+	return o.MaxMessages.exceededBy(waiting.Messages) || o.MaxBodyBytes.exceededBy(waiting.BodyBytes)
 }
 
 func (q *Queue) wakeAt(millis, nowMillis uint64) {
@@ -132,7 +132,7 @@ func (q *Queue) catchUp() {
 
 // Room is how much more a queue that refuses overflow takes.
 type Room struct {
-	queue   *Queue
+	options Options      // a copy, as a policy may change them
 	waiting store.Amount // counting what is not synced yet
 	credit  uint64       // how many its consumers will take at once
 }
@@ -146,7 +146,7 @@ func (q *Queue) Room() Room {
 	for level, l := range q.lanes {
 		ends[level] = l.log.Appended()
 	}
-	room := Room{queue: q, waiting: q.waitingUpTo(ends)}
+	room := Room{options: q.options, waiting: q.waitingUpTo(ends)}
 	if q.parked() == 0 {
 		for _, c := range q.ready {
 			room.credit += uint64(c.sink.Credit())
@@ -158,7 +158,7 @@ func (q *Queue) Room() Room {
 // Take reports whether a message fits, and counts it if so.
 func (r *Room) Take(bodySize int) bool {
 	after := store.Amount{Messages: r.waiting.Messages + 1, BodyBytes: r.waiting.BodyBytes + uint64(bodySize)}
-	if after.Messages > r.credit && r.queue.overflows(store.Amount{Messages: after.Messages - r.credit, BodyBytes: after.BodyBytes}) {
+	if after.Messages > r.credit && r.options.overflows(store.Amount{Messages: after.Messages - r.credit, BodyBytes: after.BodyBytes}) {
 		return false
 	}
 	if after.Messages <= r.credit {

@@ -33,7 +33,7 @@ type Log struct {
 	name  string
 	gaps  []gap // by offset
 
-	retention *retention // nil without limits
+	retention atomic.Pointer[retention] // nil without limits
 
 	head     atomic.Uint64 // follows state.head
 	readable atomic.Uint64 // the end of what readers may see
@@ -141,6 +141,18 @@ func (l *Log) Readable() Amount {
 	l.store.mu.Lock()
 	defer l.store.mu.Unlock()
 	return l.readableAmount()
+}
+
+// ReadableAndStored is Readable, and how many of those messages are durable and
+// not settled.
+func (l *Log) ReadableAndStored() (end Amount, stored uint64) {
+	l.store.mu.Lock()
+	defer l.store.mu.Unlock()
+	stored = l.state.live
+	for _, pending := range l.unsynced {
+		stored -= pending.durable.Messages
+	}
+	return l.readableAmount(), stored
 }
 
 func (l *Log) readableAmount() Amount {

@@ -63,7 +63,7 @@ func (r *Reader) Close() {
 
 // Refresh has the next Peek hold the log to its retention limits as they stand
 // then. Later records are newer, so once is enough for a run of reads.
-func (r *Reader) Refresh() { r.checkLimits = r.log.retention != nil }
+func (r *Reader) Refresh() { r.checkLimits = r.log.retention.Load() != nil }
 
 // Peek returns the next record, or nil if there is none yet. The record is valid
 // until the next call that moves the reader.

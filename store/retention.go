@@ -37,22 +37,28 @@ type retention struct {
 // the three goes.
 type cutoff struct{ offset, bodyBytes, timeMillis uint64 }
 
-// SetLimits must come before a stream's first reader.
+// SetLimits may be called at any time, by one goroutine at a time. Once it returns,
+// the old limits drop nothing more.
 func (l *Log) SetLimits(limits Limits) {
-	if limits == Unlimited() {
-		return
+	if old := l.retention.Load(); old != nil {
+		old.mu.Lock()
+		defer old.mu.Unlock()
 	}
 	s := l.store
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	l.retention = &retention{limits: limits}
+	if limits == Unlimited() || l.dropped {
+		l.retention.Store(nil)
+		delete(s.limited, l)
+		return
+	}
+	l.retention.Store(&retention{limits: limits})
 	s.limited[l] = struct{}{}
 }
 
-func (l *Log) cutoff() (end uint64, below cutoff) {
+func (l *Log) cutoff(limits *Limits) (end uint64, below cutoff) {
 	readable := l.Readable()
 	end, bodyBytes := readable.Messages, readable.BodyBytes
-	limits := &l.retention.limits
 	return end, cutoff{
 		offset:     l.Back(end, limits.Messages),
 		bodyBytes:  bodyBytes - min(bodyBytes, limits.BodyBytes),
@@ -61,7 +67,11 @@ func (l *Log) cutoff() (end uint64, below cutoff) {
 }
 
 func (l *Log) retainIfOutside(c *chunk) {
-	if _, below := l.cutoff(); c.First < below.offset || c.bodyBytesBefore < below.bodyBytes || c.timeMillis < below.timeMillis {
+	state := l.retention.Load()
+	if state == nil {
+		return
+	}
+	if _, below := l.cutoff(&state.limits); c.First < below.offset || c.bodyBytesBefore < below.bodyBytes || c.timeMillis < below.timeMillis {
 		l.Retain()
 	}
 }
@@ -69,13 +79,16 @@ func (l *Log) retainIfOutside(c *chunk) {
 // Retain moves a stream's head to the oldest message within its limits. If
 // damage is in the way it raises the alarm, and the stream keeps more than that.
 func (l *Log) Retain() {
-	state := l.retention
+	state := l.retention.Load()
 	if state == nil {
 		return
 	}
 	state.mu.Lock()
 	defer state.mu.Unlock()
-	end, below := l.cutoff()
+	if l.retention.Load() != state {
+		return
+	}
+	end, below := l.cutoff(&state.limits)
 	if l.Head() >= end || (end == state.checkedEnd && state.oldestMillis >= below.timeMillis) || time.Now().Before(state.retryAt) {
 		return
 	}

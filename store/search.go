@@ -10,6 +10,33 @@ func (l *Log) OffsetAt(when time.Time) (uint64, error) {
 	return r.search(l.Head(), l.End(), func(c *chunk) bool { return !time.UnixMilli(int64(c.timeMillis)).Before(when) })
 }
 
+// ArrivalMillis returns when the first message of a stream from offset on arrived,
+// or 0 if there is none that can be read.
+func (l *Log) ArrivalMillis(offset uint64) uint64 {
+	if offset >= l.End() {
+		return 0
+	}
+	r := l.newProbe()
+	defer r.dropChunks()
+	r.MoveTo(offset)
+	if record, _ := r.Peek(); record == nil {
+		return 0
+	}
+	return r.ArrivalMillis()
+}
+
+// BodyBytesBefore returns where a message of a stream starts in the sum of all its
+// bodies, or false if it cannot be read.
+func (l *Log) BodyBytesBefore(offset uint64) (uint64, bool) {
+	r := l.newProbe()
+	defer r.dropChunks()
+	r.MoveTo(offset)
+	if record, _ := r.Peek(); record == nil {
+		return 0, false
+	}
+	return r.chunk.bodyBytesBefore + uint64(r.bodyAt), true
+}
+
 // newProbe returns a reader that retention does not apply to, and that does not
 // make the log keep chunks in memory.
 func (l *Log) newProbe() *Reader { return &Reader{log: l} }

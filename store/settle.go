@@ -110,37 +110,50 @@ type Backlog struct {
 }
 
 // Backlog must come before any other use of the log. Its bytes count partly
-// settled chunks whole, unless exactBytes has it read those and it can. After an
-// error, only a purge makes the log fit to deliver from.
-func (l *Log) Backlog(exactBytes bool) (Backlog, error) {
+// settled chunks whole. After an error, only a purge makes the log fit to deliver from.
+func (l *Log) Backlog() (Backlog, error) {
 	backlog := Backlog{Amount{l.state.live, l.state.liveBytes}, l.state.deliveredMark, l.state.expiring != 0}
 	if l.pagesErr != nil {
 		return backlog, l.Damaged("at its acknowledgements", l.pagesErr)
 	}
-	if exactBytes {
-		backlog.BodyBytes -= l.settledBodyBytes()
-	}
 	return backlog, nil
 }
 
-// settledBodyBytes passes over damage, which a reader will report again.
-func (l *Log) settledBodyBytes() (bytes uint64) {
+// WasSettled reports whether the last run settled a message, in a chunk that has
+// not been tracked yet.
+func (l *Log) WasSettled(offset uint64, chunk *Extent) bool {
+	settled := l.restoredPages[chunk.End()-1]
+	return settled.Has(offset - chunk.First)
+}
+
+// SettledBodyBytes returns what Backlog counted too much, from an offset on. That
+// offset is not past the end of tracked, the last chunk as Track gave it. It passes
+// over damage, which a reader will report again.
+func (l *Log) SettledBodyBytes(tracked *Progress, from uint64) (bytes uint64) {
 	r := l.newProbe()
 	defer r.dropChunks()
+	if tracked.hasPage && from < tracked.End() {
+		bytes = r.settledBodyBytes(from, tracked.End()-1, &tracked.settled)
+	}
 	for last, settled := range l.restoredPages {
-		r.MoveTo(last)
-		if record, _ := r.Peek(); record == nil {
-			continue
+		bytes += r.settledBodyBytes(from, last, &settled)
+	}
+	return bytes
+}
+
+func (r *Reader) settledBodyBytes(from, last uint64, settled *Page) (bytes uint64) {
+	r.MoveTo(last)
+	if record, _ := r.Peek(); record == nil || record.Offset != last {
+		return 0
+	}
+	first := r.chunk.First
+	for r.MoveTo(max(first, from)); r.offset <= last; r.Advance() {
+		record, _ := r.Peek()
+		if record == nil {
+			break
 		}
-		first := r.chunk.First
-		for r.MoveTo(first); r.offset <= last; r.Advance() {
-			record, _ := r.Peek()
-			if record == nil {
-				break
-			}
-			if settled.Has(record.Offset - first) {
-				bytes += uint64(record.BodySize)
-			}
+		if settled.Has(record.Offset - first) {
+			bytes += uint64(record.BodySize)
 		}
 	}
 	return bytes

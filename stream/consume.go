@@ -58,7 +58,7 @@ func (s *Stream) Subscribe(sink queue.Sink, reading Reading) (*queue.Consumer, s
 }
 
 func (s *Stream) follow(reading Reading) (*queue.Queue, store.Ticket, error) {
-	options := queue.Options{Filter: reading.filter, OnSkip: s.noteSkips(reading.tag)}
+	options := queue.Options{Filter: reading.filter, OnSkip: s.noteSkips(reading.tag), Tally: s.tally}
 	p := s.positions[reading.tag]
 	if p == nil && reading.tracked && s.unreadable != nil {
 		return nil, 0, s.unreadable

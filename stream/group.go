@@ -34,3 +34,9 @@ func (s *Stream) OpenGroup(name string, options queue.Options) *Group {
 	}
 	return &Group{queue.FollowAsGroup(s.log, bookmark, contents, options), bookmark}
 }
+
+// Status describes the group.
+func (g *Group) Status(consumers int) ReaderStatus {
+	depth := g.Depth()
+	return newReaderStatus(g.Bookmark.Name, g.Standing(), depth.Ready+depth.Unacked, consumers)
+}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/sluicemq/sluice/queue"
 	"github.com/sluicemq/sluice/store"
@@ -20,12 +21,23 @@ type position struct {
 	owner    *queue.Queue // the follower of the newest consumer; may be nil
 }
 
-// PositionStatus describes a stored position.
-type PositionStatus struct {
+// ReaderStatus describes a stored position or a group.
+type ReaderStatus struct {
 	Name   string
-	Offset uint64 // where its next consumer will start
-	Lag    uint64 // the messages from there on
-	Active bool   // a live consumer owns it
+	Offset uint64 // the lowest that is not settled
+	// Lag is the messages that it has yet to settle; an upper bound if it has a filter.
+	Lag uint64
+	// Behind is how long ago the oldest of those arrived.
+	Behind    time.Duration
+	Consumers int
+}
+
+func newReaderStatus(name string, at queue.Standing, lag uint64, consumers int) ReaderStatus {
+	status := ReaderStatus{Name: name, Offset: at.Lowest, Lag: lag, Consumers: consumers}
+	if lag > 0 && at.ArrivalMillis > 0 {
+		status.Behind = max(0, time.Since(time.UnixMilli(int64(at.ArrivalMillis))))
+	}
+	return status
 }
 
 // RestorePositions loads what the last run stored, before any other use. If
@@ -63,14 +75,16 @@ func (s *Stream) follower(p *position) *queue.Queue {
 }
 
 // Positions lists the stored positions by name.
-func (s *Stream) Positions() (all []PositionStatus) {
+func (s *Stream) Positions() (all []ReaderStatus) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, name := range slices.Sorted(maps.Keys(s.positions)) {
 		follower := s.follower(s.positions[name])
-		offset := follower.Lowest()
-		_, active := s.followers[follower]
-		all = append(all, PositionStatus{Name: name, Offset: offset, Lag: s.between(offset, s.log.End()), Active: active})
+		at, consumers := follower.Standing(), 0
+		if _, active := s.followers[follower]; active {
+			consumers = 1
+		}
+		all = append(all, newReaderStatus(name, at, s.between(at.Lowest, s.log.End()), consumers))
 	}
 	return all
 }

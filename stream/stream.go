@@ -24,12 +24,14 @@ const SkippedName = "x-stream-skipped"
 // Stream is safe for concurrent use.
 type Stream struct {
 	log    *store.Log
+	tally  *queue.Tally // of its consumers
 	onSkip func(reader string, messages uint64)
 
 	skipped, startsTooEarly atomic.Uint64
 
 	mu         store.Mutex // taken before a queue's lock
 	closed     bool
+	dropped    store.Amount              // before the head, as last worked out
 	followers  map[*queue.Queue]struct{} // of the live consumers
 	positions  map[string]*position
 	unreadable error // why some positions may be missing from that
@@ -48,9 +50,9 @@ func ParseLimits(arguments wire.Table) (store.Limits, error) {
 // New returns the stream that a log of kind store.StreamLog holds. onSkip hears of
 // each reader that loses messages to retention, a purge or a salvage, and must
 // not call back.
-func New(log *store.Log, limits store.Limits, onSkip func(reader string, messages uint64)) *Stream {
+func New(log *store.Log, limits store.Limits, tally *queue.Tally, onSkip func(reader string, messages uint64)) *Stream {
 	log.SetLimits(limits)
-	s := &Stream{log: log, onSkip: onSkip, followers: map[*queue.Queue]struct{}{}, positions: map[string]*position{}}
+	s := &Stream{log: log, tally: tally, onSkip: onSkip, followers: map[*queue.Queue]struct{}{}, positions: map[string]*position{}}
 	s.mu.Store = log.Store()
 	return s
 }
@@ -59,6 +61,24 @@ func New(log *store.Log, limits store.Limits, onSkip func(reader string, message
 func (s *Stream) Len() uint64 {
 	s.log.Retain()
 	return s.between(s.log.Head(), s.log.End())
+}
+
+// Depth counts all that can be read as ready. It reads from the log only if the
+// oldest message has changed.
+func (s *Stream) Depth() queue.Depth {
+	s.log.Retain()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	head, end := s.log.Head(), s.log.Readable()
+	if s.closed || head >= end.Messages {
+		return queue.Depth{}
+	}
+	if head != s.dropped.Messages {
+		if bytes, found := s.log.BodyBytesBefore(head); found {
+			s.dropped = store.Amount{Messages: head, BodyBytes: bytes}
+		}
+	}
+	return queue.Depth{Ready: s.between(head, end.Messages), ReadyBytes: end.BodyBytes - min(end.BodyBytes, s.dropped.BodyBytes)}
 }
 
 func (s *Stream) between(from, to uint64) uint64 {

@@ -33,7 +33,7 @@ type connection struct {
 	heartbeat                             time.Duration
 	wantsCancelNotice, wantsBlockedNotice bool
 
-	owner     vhost.Owner
+	owner     vhost.Client
 	channels  map[uint16]*channel
 	recent    *channel      // saves a map lookup per frame; may be nil
 	blameless bool          // it is ending through no fault of its messages, so requeues do not count

@@ -83,7 +83,7 @@ func (c *connection) handshake() error {
 	if open.VirtualHost != c.vhost.Name() {
 		return wire.Errorf(wire.NotAllowed, "vhost %s not found", open.VirtualHost)
 	}
-	c.publisher = c.vhost.NewPublisher(c.user)
+	c.publisher = c.vhost.NewPublisher(&c.owner)
 	c.out.send(0, &wire.ConnectionOpenOk{}, nil)
 	return nil
 }
@@ -143,7 +143,11 @@ func (c *connection) logIn(startOk *wire.ConnectionStartOk) error {
 	if err := auth.Check(user, password, from.Addr()); err != nil {
 		return wire.Errorf(wire.AccessRefused, "Login was refused using authentication mechanism %s: %v", startOk.Mechanism, err)
 	}
-	c.user = user
+	everything, err := auth.NewPermission(".*", ".*", ".*")
+	if err != nil {
+		return err
+	}
+	c.user, c.owner.Account = user, auth.NewAccount(user, auth.Profile{Permissions: map[string]auth.Permission{c.vhost.Name(): everything}})
 	return nil
 }
 

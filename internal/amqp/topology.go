@@ -17,7 +17,7 @@ func (ch *channel) handleTopologyMethod(method wire.Method) error {
 	case *wire.ExchangeDeclare:
 		return ch.reply(m.NoWait, &wire.ExchangeDeclareOk{}, ch.declareExchange(m))
 	case *wire.ExchangeDelete:
-		return ch.reply(m.NoWait, &wire.ExchangeDeleteOk{}, v.DeleteExchange(cleanName(m.Exchange), m.IfUnused))
+		return ch.reply(m.NoWait, &wire.ExchangeDeleteOk{}, v.DeleteExchange(owner, cleanName(m.Exchange), m.IfUnused))
 	case *wire.ExchangeBind:
 		return ch.reply(m.NoWait, &wire.ExchangeBindOk{}, v.Bind(owner, exchangeBinding(m)))
 	case *wire.ExchangeUnbind:
@@ -40,7 +40,7 @@ func (ch *channel) declareExchange(m *wire.ExchangeDeclare) error {
 	if m.Passive {
 		return ch.conn.vhost.CheckExchange(cleanName(m.Exchange))
 	}
-	return ch.conn.vhost.DeclareExchange(vhost.ExchangeSpec{
+	return ch.conn.vhost.DeclareExchange(&ch.conn.owner, vhost.ExchangeSpec{
 		Name: cleanName(m.Exchange), Type: m.Type,
 		Durable: m.Durable, AutoDelete: m.AutoDelete, Internal: m.Internal, Arguments: m.Arguments,
 	})
@@ -79,7 +79,7 @@ func (ch *channel) queueName(name string) (string, error) {
 	return ch.lastQueue, nil
 }
 
-func (ch *channel) changeQueueBinding(change func(*vhost.Owner, vhost.BindingSpec) error, queue, exchange, key string, arguments wire.Table) error {
+func (ch *channel) changeQueueBinding(change func(*vhost.Client, vhost.BindingSpec) error, queue, exchange, key string, arguments wire.Table) error {
 	name, err := ch.queueName(queue)
 	if err != nil {
 		return err

@@ -43,7 +43,7 @@ func (ch *channel) selectTransactions() error {
 	}
 	if ch.tx == nil {
 		ch.out.mu.Lock()
-		ch.tx = &transaction{publisher: ch.conn.vhost.NewPublisher(ch.conn.user)}
+		ch.tx = &transaction{publisher: ch.conn.vhost.NewPublisher(&ch.conn.owner)}
 		ch.out.mu.Unlock()
 	}
 	return nil
@@ -55,7 +55,7 @@ func (ch *channel) publishInTransaction(m *message.Message, mandatory bool) erro
 	tx, c := ch.tx, ch.conn
 	p, spools := tx.publisher, tx.spool != nil || c.budget.unfinished.full()
 	if spools {
-		p = c.vhost.NewPublisher(c.user)
+		p = c.vhost.NewPublisher(&c.owner)
 		defer p.Discard()
 	}
 	cost, bytes := p.Cost(), p.Bytes()

@@ -29,7 +29,7 @@ type admissionPass struct {
 	windows    []*window // those that were asked
 	rooms      map[*queueNode]*queue.Room
 	earliest   map[*delayer]uint64 // the least due time given to each
-	overflowed []*queueNode        // those that dead-letter the message in hand
+	overflowed []*undertaker       // those that dead-letter the message in hand
 	accepted   []*store.Log        // by the message in hand
 }
 
@@ -46,8 +46,8 @@ func (p *Publisher) admit(submit func() store.Ticket) store.Ticket {
 		pass.claims, pass.overflowed = p.claims, pass.overflowed[:0]
 		pass.decide(&p.admissions[i])
 		m, how := p.admissions[i].message, detour{refusedBy: p.admissions[i].refusedBy}
-		for _, q := range pass.overflowed {
-			q.undertaker.forward(p, m, queue.Overflowed, how, &Origin{})
+		for _, u := range pass.overflowed {
+			u.forward(p, queue.Dead{Message: m, Cause: queue.Overflowed}, how, &Origin{})
 		}
 	}
 	for _, w := range pass.windows {
@@ -102,7 +102,7 @@ func (pass *admissionPass) visit(a *admission, at int) outcome {
 		a.waits = true
 		return nowhere
 	}
-	if s.outcome = pass.stopAtGate(a, s.gate); s.outcome == nowhere {
+	if s.outcome = pass.stopAtGate(a, s); s.outcome == nowhere {
 		for _, q := range s.queues {
 			if q.closed.Load() {
 				continue
@@ -135,31 +135,36 @@ func (pass *admissionPass) isDuplicate(w *window, c *claim) bool {
 }
 
 // stopAtGate returns nowhere if the message goes on.
-func (pass *admissionPass) stopAtGate(a *admission, gate *node) outcome {
-	switch {
+func (pass *admissionPass) stopAtGate(a *admission, s *stage) outcome {
+	switch gate := s.gate; {
 	case gate == nil || (gate.queue != nil && gate.queue.closed.Load()):
-	case gate.exchange != nil && gate.exchange.delayer != nil && a.delayMillis > 0:
-		d, dueMillis := gate.exchange.delayer, pass.nowMillis+a.delayMillis
+	case s.delayer != nil && a.delayMillis > 0:
+		d, dueMillis := s.delayer, pass.nowMillis+a.delayMillis
 		pass.batch.Include(d.timeline.Hold(a.message, dueMillis))
 		pass.earliest[d], a.waits = min(cmp.Or(pass.earliest[d], never), dueMillis), true
 		return keptOn(gate.durable)
-	case gate.queue != nil && gate.queue.settings.options.RefusesOverflow:
+	case s.settings != nil && s.settings.options.RefusesOverflow:
 		q := gate.queue
-		if pass.rooms[q] == nil {
-			pass.rooms[q] = new(q.queue.Room())
-		}
-		if pass.rooms[q].Take(a.bodySize) || a.ignoresLimits {
+		if takeRoom(pass.rooms, q, a.bodySize) || a.ignoresLimits {
 			break
 		}
 		// Once for each queue, or full queues that dead-letter to each other would
 		// multiply one message without end.
-		if _, again := a.refusedBy[q]; q.settings.deadLettersOverflow && !again {
+		if _, again := a.refusedBy[q]; s.settings.deadLettersOverflow && a.message != nil && !again {
 			if a.refusedBy == nil {
 				a.refusedBy = map[*queueNode]struct{}{}
 			}
-			a.refusedBy[q], pass.overflowed = struct{}{}, append(pass.overflowed, q)
+			a.refusedBy[q], pass.overflowed = struct{}{}, append(pass.overflowed, s.settings.undertaker)
 		}
 		return refused
 	}
 	return nowhere
+}
+
+// takeRoom needs VHost.admitting, for as long as rooms is in use.
+func takeRoom(rooms map[*queueNode]*queue.Room, q *queueNode, bodySize int) bool {
+	if rooms[q] == nil {
+		rooms[q] = new(q.queue.Room())
+	}
+	return rooms[q].Take(bodySize)
 }

@@ -63,7 +63,7 @@ func (m *mover) move(v *VHost, step func(*Publisher) moved, resume func()) (paus
 	if m.resuming {
 		return false
 	}
-	p, result := v.NewPublisher(""), movedSome
+	p, result := v.NewPublisher(nil), movedSome
 	for result == movedSome && !v.background.stopping() {
 		result = v.moveOnce(step, p)
 	}
@@ -86,8 +86,8 @@ func (v *VHost) moveOnce(step func(*Publisher) moved, p *Publisher) moved {
 	if !v.store.HasDiskRoomToMove(0) {
 		return foundNoRoom
 	}
-	v.moving <- struct{}{}
-	defer func() { <-v.moving }()
+	v.set.moving <- struct{}{}
+	defer func() { <-v.set.moving }()
 	return step(p)
 }
 

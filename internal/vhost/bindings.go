@@ -1,6 +1,8 @@
 package vhost
 
 import (
+	"math"
+
 	"github.com/sluicemq/sluice/exchange"
 	"github.com/sluicemq/sluice/internal/wire"
 )
@@ -32,34 +34,49 @@ func (b *binding) identity() bindingIdentity {
 func (b *binding) durable() bool { return b.source.durable && b.Destination.durable }
 
 // Bind adds the binding unless it exists.
-func (v *VHost) Bind(owner *Owner, spec BindingSpec) error {
+func (v *VHost) Bind(client *Client, spec BindingSpec) error {
 	return v.change(func() error {
-		b, err := v.resolveBinding(owner, spec)
-		if err != nil || b.source.bindings[b.identity()] != nil {
-			return err
+		err := v.checkBinding(client, &spec)
+		if err == nil {
+			_, err = v.bind(client, spec)
 		}
-		if q := b.Destination.queue; q != nil && q.source != nil {
-			return wire.Errorf(wire.PreconditionFailed, "%s is a consumer group, and cannot be bound: bind its stream '%s'",
-				v.describe(kindQueue, q.name), q.source.name)
-		}
-		if err := v.footprint.checkRoom("a binding"); err != nil {
-			return err
-		}
-		b.number = v.nextNumber()
-		if err := v.addBinding(b); err != nil {
-			return err
-		}
-		if b.durable() {
-			v.stage(bindingDefinition, bindingName(b.number), spec.definition())
-		}
-		return nil
+		return err
 	})
 }
 
+// bind returns the binding only if it is new.
+func (v *VHost) bind(client *Client, spec BindingSpec) (*binding, error) {
+	b, err := v.resolveBinding(client, spec)
+	if err != nil || b.source.bindings[b.identity()] != nil {
+		return nil, err
+	}
+	if q := b.Destination.queue; q != nil && q.source != nil {
+		return nil, wire.Errorf(wire.PreconditionFailed, "%s is a consumer group, and cannot be bound: bind its stream '%s'",
+			v.describe(kindQueue, q.name), q.source.name)
+	}
+	if len(spec.Key) > math.MaxUint8 {
+		return nil, wire.Errorf(wire.PreconditionFailed, "a binding key of %s is longer than 255 bytes", v.describe(kindExchange, spec.Source))
+	}
+	if err := v.footprint.checkRoom("a binding"); err != nil {
+		return nil, err
+	}
+	b.number = v.nextNumber()
+	if err := v.addBinding(b); err != nil {
+		return nil, err
+	}
+	if b.durable() {
+		v.stage(bindingDefinition, bindingName(b.number), spec.definition())
+	}
+	return b, nil
+}
+
 // Unbind removes the binding if it exists.
-func (v *VHost) Unbind(owner *Owner, spec BindingSpec) error {
+func (v *VHost) Unbind(client *Client, spec BindingSpec) error {
 	return v.change(func() error {
-		wanted, err := v.resolveBinding(owner, spec)
+		if err := v.checkBinding(client, &spec); err != nil {
+			return err
+		}
+		wanted, err := v.resolveBinding(client, spec)
 		if err != nil {
 			return ignoreNotFound(err)
 		}
@@ -70,7 +87,7 @@ func (v *VHost) Unbind(owner *Owner, spec BindingSpec) error {
 	})
 }
 
-func (v *VHost) resolveBinding(owner *Owner, spec BindingSpec) (*binding, error) {
+func (v *VHost) resolveBinding(client *Client, spec BindingSpec) (*binding, error) {
 	if spec.Source == "" || (spec.ToExchange && spec.Destination == "") {
 		return nil, errDefaultExchange
 	}
@@ -87,7 +104,7 @@ func (v *VHost) resolveBinding(owner *Owner, spec BindingSpec) (*binding, error)
 		b.Destination = &x.node
 		return b, nil
 	}
-	q, err := v.findQueue(owner, spec.Destination)
+	q, err := v.findQueue(client, spec.Destination)
 	if err != nil {
 		return nil, err
 	}
@@ -100,7 +117,7 @@ func (v *VHost) addBinding(b *binding) error {
 		return wire.Errorf(wire.PreconditionFailed, "%v, in a binding of %s", err, v.describe(kindExchange, b.source.name))
 	}
 	b.source.bindings[b.identity()] = b
-	v.footprint.bytes += b.footprint()
+	v.footprint.add(b.footprint())
 	if b.Destination.inbound == nil {
 		b.Destination.inbound = map[*binding]struct{}{}
 	}
@@ -109,18 +126,20 @@ func (v *VHost) addBinding(b *binding) error {
 	return nil
 }
 
+func (v *VHost) detach(b *binding) {
+	b.source.router.Unbind(&b.Binding)
+	delete(b.source.bindings, b.identity())
+	delete(b.Destination.inbound, b)
+	v.footprint.add(-b.footprint())
+	v.generation.Add(1)
+}
+
 // removeBinding also removes an auto-delete source that it leaves unused.
 func (v *VHost) removeBinding(b *binding) {
-	source := b.source
-	source.router.Unbind(&b.Binding)
-	delete(source.bindings, b.identity())
-	delete(b.Destination.inbound, b)
-	v.footprint.bytes -= b.footprint()
-	v.generation.Add(1)
-	if b.durable() {
+	if v.detach(b); b.durable() {
 		v.stage(bindingDefinition, bindingName(b.number), nil)
 	}
-	if source.spec.AutoDelete && len(source.bindings) == 0 && v.exchanges[source.name] == source {
+	if source := b.source; source.spec.AutoDelete && len(source.bindings) == 0 && v.exchanges[source.name] == source {
 		v.removeExchange(source)
 	}
 }

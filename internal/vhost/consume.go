@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/sluicemq/sluice/internal/auth"
 	"github.com/sluicemq/sluice/internal/wire"
 	"github.com/sluicemq/sluice/queue"
 	"github.com/sluicemq/sluice/stream"
@@ -36,14 +37,21 @@ type Consumer struct {
 func (c *Consumer) QueueName() string { return c.node.name }
 
 // Consume subscribes sink to a queue or a stream.
-func (v *VHost) Consume(owner *Owner, spec ConsumerSpec, sink queue.Sink) (*Consumer, error) {
+func (v *VHost) Consume(client *Client, spec ConsumerSpec, sink queue.Sink) (*Consumer, error) {
 	if spec.Queue == ReplyQueue {
-		return v.consumeReplies(owner, spec, sink)
+		return v.consumeReplies(client, spec, sink)
 	}
+	if err := v.check(client, auth.Read, kindQueue, spec.Queue); err != nil {
+		return nil, err
+	}
+	return v.consume(client, spec, sink)
+}
+
+func (v *VHost) consume(client *Client, spec ConsumerSpec, sink queue.Sink) (*Consumer, error) {
 	if err := refuse(spec.Arguments, "a queue or a group takes it when it is declared", orderArgument); err != nil {
 		return nil, v.invalidArgument(kindQueue, spec.Queue, err)
 	}
-	q, _, err := v.lookUpQueue(owner, spec.Queue)
+	q, _, err := v.lookUpQueue(client, spec.Queue)
 	if err != nil {
 		return nil, err
 	}
@@ -76,10 +84,10 @@ func (v *VHost) subscribeToQueue(c *Consumer, spec ConsumerSpec, sink queue.Sink
 	if !isInteger {
 		r.refuse("it must be an integer", priorityArgument)
 	}
-	if c.AckTimeout = cmp.Or(r.millis(ackTimeoutArgument), q.settings.ackTimeout, spec.AckTimeout); r.err != nil {
+	if c.AckTimeout = cmp.Or(r.millis(ackTimeoutArgument), q.settings.Load().ackTimeout, spec.AckTimeout); r.err != nil {
 		return v.invalidArgument(kindQueue, q.name, r.err)
 	}
-	if spec.Exclusive && q.settings.options.SingleActive {
+	if spec.Exclusive && q.settings.Load().options.SingleActive {
 		return wire.Errorf(wire.AccessRefused, "%s in exclusive use: it has a single active consumer", v.describe(kindQueue, q.name))
 	}
 	c.Consumer, err = q.queue.Subscribe(sink, spec.AutoAck, priority)
@@ -150,7 +158,7 @@ func (v *VHost) Cancel(c *Consumer) {
 // autoDelete needs v.mu. It waits for dead letters that found no room on the disk.
 func (v *VHost) autoDelete(q *queueNode, hadRoom bool) {
 	switch {
-	case !q.spec.AutoDelete || q.consumers > 0 || v.queues[q.name] != q || v.closing.Load() || v.spares(q):
+	case !q.spec.AutoDelete || q.consumers > 0 || v.queues[q.name] != q || v.set.closing.Load() || v.spares(q):
 	case hadRoom:
 		v.removeQueue(q)
 		v.define()
@@ -169,13 +177,10 @@ func (v *VHost) spares(q *queueNode) bool { return q.durable && v.store.Health()
 
 // Get hands the first message of a queue to receive, and reports whether there
 // was one.
-func (v *VHost) Get(owner *Owner, name string, autoAck bool, memory queue.Memory, receive queue.Receiver) (bool, error) {
-	q, _, err := v.lookUpQueue(owner, name)
+func (v *VHost) Get(client *Client, name string, autoAck bool, memory queue.Memory, receive queue.Receiver) (bool, error) {
+	q, err := v.lookUpQueueToRead(client, name, "basic.get")
 	if err != nil {
 		return false, err
-	}
-	if q.stream != nil {
-		return false, v.notForStreams("basic.get", name)
 	}
 	q.noteUse()
 	found, err := q.queue.Get(autoAck, memory, receive)
@@ -187,7 +192,7 @@ func (v *VHost) AckTimeout(name string) time.Duration {
 	v.mu.RLock()
 	defer v.mu.RUnlock()
 	if q := v.queues[name]; q != nil {
-		return q.settings.ackTimeout
+		return q.settings.Load().ackTimeout
 	}
 	return 0
 }

@@ -1,11 +1,11 @@
 package vhost
 
 import (
+	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
 
-	"github.com/sluicemq/sluice/internal/message"
 	"github.com/sluicemq/sluice/queue"
 )
 
@@ -21,10 +21,10 @@ type deadLetterSettings struct {
 // undertaker publishes one queue's dead messages to its dead-letter exchange,
 // and settles them in the same commit.
 type undertaker struct {
-	deadLetterSettings
 	vhost *VHost
-	name  string
-	queue *queue.Queue // set before the queue starts
+	from  *queueNode
+	// to keeps the last exchange when a policy takes it away, for those that died before.
+	to atomic.Pointer[deadLetterSettings]
 
 	mover // running keeps the letters in order, and guards the rest
 	// With at-least-once: the letters that had nowhere to go, in this topology.
@@ -41,36 +41,36 @@ const finishRounds = 1024
 // finishDeadLetters forwards what has died in a queue that is about to be deleted,
 // and reports whether the disk had room. The caller must not hold VHost.mu.
 func (q *queueNode) finishDeadLetters() (hadRoom bool) {
-	u := q.undertaker
+	u := q.settings.Load().undertaker
 	if u == nil {
 		return true
 	}
 	u.running.Lock()
 	defer u.running.Unlock()
-	p, result := u.vhost.NewPublisher(""), movedSome
+	p, result := u.vhost.NewPublisher(nil), movedSome
 	for round := 0; round < finishRounds && result == movedSome; round++ {
 		result = u.burySome(p)
 	}
 	if result == foundNoRoom {
-		u.vhost.logger.Warn("the disk is too full for dead letters, which go with their queue if a client deletes it", zap.String("queue", u.name))
+		u.vhost.logger.Warn("the disk is too full for dead letters, which go with their queue if a client deletes it", zap.String("queue", u.from.name))
 	}
 	return result != foundNoRoom
 }
 
 func (u *undertaker) run() {
 	if u.move(u.vhost, u.burySome, u.resume) {
-		u.queue.Wake() // it need not wait for the undertaker now
+		u.from.queue.Wake() // it need not wait for the undertaker now
 	}
 }
 
 func (u *undertaker) resume() {
-	if !u.queue.Closed() {
+	if !u.from.queue.Closed() {
 		u.run()
 	}
 }
 
 func (u *undertaker) burySome(p *Publisher) moved {
-	all := u.queue.TakeDead()
+	all := u.from.queue.TakeDead()
 	if len(all) == 0 {
 		return movedAll
 	}
@@ -79,7 +79,7 @@ func (u *undertaker) burySome(p *Publisher) moved {
 	var origin Origin
 	generation, submitted := u.vhost.generation.Load(), 0
 	for i, dead := range all {
-		if dead.Message == nil || u.forward(p, dead.Message, dead.Cause, detour{}, &origin) || !u.atLeastOnce {
+		if dead.Message == nil || u.forward(p, dead, detour{}, &origin) {
 			buried = append(buried, dead.Receipt)
 		} else {
 			unroutable = append(unroutable, dead)
@@ -88,10 +88,10 @@ func (u *undertaker) burySome(p *Publisher) moved {
 			continue
 		}
 		if !p.fitsOrDiscards() {
-			u.queue.ReturnDead(all[submitted:])
+			u.from.queue.ReturnDead(all[submitted:])
 			return foundNoRoom
 		}
-		p.Submit(map[*queue.Queue][]queue.Receipt{u.queue: buried})
+		p.Submit(map[*queue.Queue][]queue.Receipt{u.from.queue: buried})
 		for _, dead := range unroutable {
 			u.strand(dead, generation)
 		}
@@ -122,7 +122,7 @@ func (u *undertaker) retry() {
 		return
 	}
 	for cause, receipts := range u.stranded {
-		u.queue.Reject(receipts, cause)
+		u.from.queue.RetryDead(receipts, cause)
 	}
 	u.stranded = nil
 }
@@ -135,16 +135,17 @@ func (p *Publisher) Reject(from *queue.Queue, receipt queue.Receipt) (staged boo
 		return true, nil
 	}
 	m, err := from.Copy(receipt)
-	return m == nil || u.forward(p, m, queue.Rejected, detour{}, &Origin{}) || !u.atLeastOnce, err
+	return m == nil || u.forward(p, queue.Dead{Message: m, Receipt: receipt, Cause: queue.Rejected}, detour{}, &Origin{}), err
 }
 
-// forward stages a dead letter, and reports false if it has nowhere to go.
-func (u *undertaker) forward(p *Publisher, m *message.Message, cause queue.Cause, how detour, origin *Origin) bool {
-	letter, cycle := u.letter(m, cause)
-	how.avoid, how.ignoresCopies, how.ignoresLimits = cycle, u.hasKey, u.atLeastOnce
+// forward stages a dead letter, and reports false if it has to wait for a route.
+func (u *undertaker) forward(p *Publisher, dead queue.Dead, how detour, origin *Origin) bool {
+	to := u.to.Load()
+	letter, cycle := u.letter(dead, to)
+	how.avoid, how.ignoresCopies, how.ignoresLimits = cycle, to.hasKey, to.atLeastOnce
 	routed, looped := p.forward(letter, how, origin)
 	if looped {
-		u.vhost.logger.Warn("a dead letter was kept from a queue that it would circle back to", zap.String("queue", u.name))
+		u.vhost.logger.Warn("a dead letter was kept from a queue that it would circle back to", zap.String("queue", u.from.name))
 	}
-	return routed || looped
+	return routed || looped || !to.atLeastOnce
 }

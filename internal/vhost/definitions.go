@@ -3,22 +3,25 @@ package vhost
 import (
 	"encoding/binary"
 	"fmt"
-	"strings"
 
 	"github.com/sluicemq/sluice/internal/wire"
 	"github.com/sluicemq/sluice/store"
 )
 
-// A durable exchange, queue or binding is one store.Definition:
+// A vhost, a policy, and a durable exchange, queue or binding is one store.Definition:
 //
-//	v SIZE VHOST 1 NAME     {type, auto_delete, internal, arguments}, and timeline if it delays
+//	v SIZE VHOST 0          {description, tags, default_queue_type, protected, limits}
+//	v SIZE VHOST 0 p|o NAME {pattern, apply_to, priority, definition}: a policy or an operator policy
+//	v SIZE VHOST 1 NAME     {type, auto_delete, internal, arguments}, and timeline if it has ever delayed
 //	v SIZE VHOST 2 NAME     {logs, auto_delete, arguments}; logs is a NUMBER for each priority
 //	v SIZE VHOST 3 NUMBER   {source, destination, to_exchange, key, arguments}
 //	v SIZE VHOST 4 NAME     {auto_delete, arguments}: a consumer group
 //
 // SIZE is one octet and NUMBER is eight, big-endian. Each value is an AMQP field
-// table, in which arguments is an encoded table held as a string. Names sort so
-// that each loads after what it refers to, and bindings in the order made.
+// table, in which arguments and definition are encoded tables held as strings.
+// Names sort so that each loads after what it refers to, and bindings in the
+// order made. A vhost exists if any name has its prefix, and a standard exchange
+// is stored only for its timeline.
 //
 // The keys that an exchange (e) or a queue (q) deduplicates by come last:
 //
@@ -26,6 +29,7 @@ import (
 type definitionKind byte
 
 const (
+	settingDefinition  definitionKind = '0'
 	exchangeDefinition definitionKind = '1'
 	queueDefinition    definitionKind = '2'
 	bindingDefinition  definitionKind = '3'
@@ -33,7 +37,17 @@ const (
 	windowDefinition   definitionKind = '5'
 )
 
-func (v *VHost) definitionPrefix() string { return string([]byte{'v', byte(len(v.name))}) + v.name }
+const (
+	definitionMark = 'v'
+	metadataName   = ""
+
+	policyMark         = "p"
+	operatorPolicyMark = "o"
+)
+
+func (v *VHost) definitionPrefix() string {
+	return string([]byte{definitionMark, byte(len(v.name))}) + v.name
+}
 
 func bindingName(number uint64) string { return string(binary.BigEndian.AppendUint64(nil, number)) }
 
@@ -43,16 +57,31 @@ func (v *VHost) definitionName(kind definitionKind, name string) []byte {
 	return append(append([]byte(v.definitionPrefix()), byte(kind)), name...)
 }
 
-func (v *VHost) parseDefinitionName(stored []byte) (kind definitionKind, name string, ours bool) {
-	if name, ours = strings.CutPrefix(string(stored), v.definitionPrefix()); !ours || name == "" {
-		return 0, "", false
+func isOurs(stored []byte) bool { return len(stored) > 0 && stored[0] == definitionMark }
+
+func parseDefinitionName(stored []byte) (vhost string, kind definitionKind, name string, whole bool) {
+	if len(stored) < 3 || len(stored) < 3+int(stored[1]) {
+		return "", 0, "", false
 	}
-	return definitionKind(name[0]), name[1:], true
+	end := 2 + int(stored[1])
+	return string(stored[2:end]), definitionKind(stored[end]), string(stored[end+1:]), true
+}
+
+// qualify says in a report of damage which vhost something is in.
+func (v *VHost) qualify(title string) string {
+	if v.name == DefaultName {
+		return title
+	}
+	return fmt.Sprintf("%s in vhost %q", title, v.name)
 }
 
 // title is what a report of damage calls a definition.
 func (kind definitionKind) title(name string) string {
 	switch {
+	case kind == settingDefinition && name == metadataName:
+		return "the vhost's description and limits"
+	case kind == settingDefinition:
+		return fmt.Sprintf("policy %q", name[1:])
 	case kind == exchangeDefinition:
 		return fmt.Sprintf("exchange %q", name)
 	case kind == queueDefinition:
@@ -70,6 +99,39 @@ func (kind definitionKind) title(name string) string {
 // stage adds to the change in progress. Nil fields delete the definition.
 func (v *VHost) stage(kind definitionKind, name string, fields wire.Table) {
 	v.staged = append(v.staged, store.Definition{Name: v.definitionName(kind, name), Value: fields.Encode()})
+}
+
+func (m *Metadata) definition() wire.Table {
+	var tags []any
+	for _, tag := range m.Tags {
+		tags = append(tags, tag)
+	}
+	limits := wire.Table{}
+	for name, limit := range m.Limits {
+		limits[name] = limit
+	}
+	return wire.Table{"description": m.Description, "tags": tags, "default_queue_type": m.DefaultQueueType, "protected": m.Protected, "limits": limits}
+}
+
+func (p *Policy) definitionName() string {
+	if p.Operator {
+		return operatorPolicyMark + p.Name
+	}
+	return policyMark + p.Name
+}
+
+func (p *Policy) definition() wire.Table {
+	return wire.Table{"pattern": p.Pattern, "apply_to": p.ApplyTo, "priority": p.Priority, "definition": string(p.Definition.Encode())}
+}
+
+func (v *VHost) stageExchange(x *exchangeNode) {
+	fields := x.spec.definition()
+	if x.delayer != nil {
+		fields["timeline"] = int64(x.delayer.timeline.ID())
+	}
+	if x.durable {
+		v.stage(exchangeDefinition, x.name, fields)
+	}
 }
 
 func (spec *ExchangeSpec) definition() wire.Table {

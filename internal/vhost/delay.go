@@ -58,7 +58,7 @@ type delayer struct {
 func (v *VHost) addDelayer(x *exchangeNode, timeline *store.Timeline) {
 	d := &delayer{vhost: v, exchange: x, timeline: timeline, timerMillis: never, earliest: never}
 	x.delayer = d
-	timeline.SetName(exchangeDefinition.title(x.name))
+	timeline.SetName(v.qualify(exchangeDefinition.title(x.name)))
 	v.starts = append(v.starts, func() {
 		d.mu.Lock()
 		defer d.mu.Unlock()

@@ -10,21 +10,22 @@ import (
 	"github.com/sluicemq/sluice/store"
 )
 
-// Examine loads a vhost as Open does, but past any damage, and has e read all
-// that the vhost holds. It finishes e.
-func Examine(name string, e *store.Examination) (store.Summary, error) {
-	v := newVHost(name, e.Store(), zap.NewNop())
-	if err := v.addStandardExchanges(); err != nil {
-		e.Report(err)
-	}
+// Examine loads the vhosts as Load does, but past any damage, and has e read all
+// that they hold. It gives others the definitions that are not a vhost's, and
+// finishes e.
+func Examine(e *store.Examination, others func(store.Definition, error) error) (store.Summary, error) {
+	s := newSet(e.Store(), 0, zap.NewNop())
 	e.Definitions(func(definition store.Definition, damage error) error {
-		err := v.restore(definition, damage)
-		if kind, name, ours := v.parseDefinitionName(definition.Name); ours && err == nil {
-			v.handOver(e, kind, name)
+		if !isOurs(definition.Name) {
+			return others(definition, damage)
+		}
+		err := s.restore(definition, damage)
+		if vhost, kind, name, _ := parseDefinitionName(definition.Name); err == nil {
+			s.vhosts[vhost].handOver(e, kind, name)
 		}
 		return err
 	})
-	return e.Finish(v.adopt)
+	return e.Finish(s.restoreVHost(DefaultName).adopt)
 }
 
 func (v *VHost) handOver(e *store.Examination, kind definitionKind, name string) {
@@ -32,7 +33,7 @@ func (v *VHost) handOver(e *store.Examination, kind definitionKind, name string)
 	case kind == exchangeDefinition && v.exchanges[name].delayer != nil:
 		e.Timeline(v.exchanges[name].delayer.timeline)
 	case kind == groupDefinition:
-		e.Group(v.queues[name].bookmark)
+		e.Group(v.queues[name].group.Bookmark)
 	case kind == queueDefinition:
 		for _, log := range v.queues[name].logs {
 			e.Log(log)

@@ -1,9 +1,11 @@
 package vhost
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/sluicemq/sluice/exchange"
+	"github.com/sluicemq/sluice/internal/auth"
 	"github.com/sluicemq/sluice/internal/wire"
 )
 
@@ -16,18 +18,24 @@ type ExchangeSpec struct {
 
 type exchangeNode struct {
 	node
-	spec         ExchangeSpec
-	router       exchange.Router[*node]
-	routesByKey  bool     // so CC and BCC matter
-	delayer      *delayer // nil unless it delays
+	spec        ExchangeSpec
+	router      exchange.Router[*node]
+	routesByKey bool // so CC and BCC matter
+	hasTopics   bool // so topic permissions do
+	bindings    map[bindingIdentity]*binding
+	flow        flow
+
+	// By its arguments and its policy.
+	followed     followed
+	delays       bool
+	delayer      *delayer // nil unless it has ever delayed
 	alternate    string
 	hasAlternate bool // the empty name is the default exchange
-	bindings     map[bindingIdentity]*binding
 }
 
 var errDefaultExchange = wire.Errorf(wire.AccessRefused, "operation not permitted on the default exchange")
 
-func (v *VHost) addStandardExchanges() error {
+func (v *VHost) addStandardExchanges() {
 	for _, spec := range []ExchangeSpec{
 		{Name: "amq.direct", Type: exchange.Direct},
 		{Name: "amq.fanout", Type: exchange.Fanout},
@@ -37,45 +45,45 @@ func (v *VHost) addStandardExchanges() error {
 		{Name: "amq.rabbitmq.trace", Type: exchange.Topic, Internal: true},
 	} {
 		spec.Durable = true
-		if err := v.addExchange(spec); err != nil {
-			return err
-		}
+		_, _ = v.addExchange(spec) // only a type or an argument can be wrong
 	}
-	return nil
 }
 
 // DeclareExchange creates the exchange, or checks that it exists as described.
-func (v *VHost) DeclareExchange(spec ExchangeSpec) error {
+func (v *VHost) DeclareExchange(client *Client, spec ExchangeSpec) error {
 	if spec.Name == "" {
 		return errDefaultExchange
 	}
+	if err := v.check(client, auth.Configure, kindExchange, spec.Name); err != nil {
+		return err
+	}
+	return v.change(func() error {
+		if alternate, forwards := alternateOf(spec.Arguments); forwards && v.exchanges[spec.Name] == nil {
+			if err := v.checkForwarding(client, kindExchange, spec.Name, alternate); err != nil {
+				return err
+			}
+		}
+		return v.declareExchange(spec)
+	})
+}
+
+func (v *VHost) declareExchange(spec ExchangeSpec) error {
 	if err := checkExchangeArguments(&spec); err != nil {
 		return v.invalidArgument(kindExchange, spec.Name, err)
 	}
-	return v.change(func() error {
-		if x := v.exchanges[spec.Name]; x != nil {
-			return v.checkSame(&x.node, exchangeProperties, spec.properties(), x.spec.properties())
-		}
-		if err := checkNewName(kindExchange, spec.Name); err != nil {
-			return err
-		}
-		if err := v.footprint.checkRoom("an exchange"); err != nil {
-			return err
-		}
-		if err := v.addExchange(spec); err != nil {
-			return err
-		}
-		definition := spec.definition()
-		if _, delays, _ := spec.routing(); delays {
-			timeline := v.store.NewTimeline(spec.Durable)
-			v.addDelayer(v.exchanges[spec.Name], timeline)
-			definition["timeline"] = int64(timeline.ID())
-		}
-		if spec.Durable {
-			v.stage(exchangeDefinition, spec.Name, definition)
-		}
-		return nil
-	})
+	if x := v.exchanges[spec.Name]; x != nil {
+		return v.checkSame(&x.node, exchangeProperties, spec.properties(), x.spec.properties())
+	}
+	if err := cmp.Or(checkName(kindExchange, spec.Name), checkNewName(kindExchange, spec.Name), v.footprint.checkRoom("an exchange")); err != nil {
+		return err
+	}
+	x, err := v.addExchange(spec)
+	if err != nil {
+		return err
+	}
+	v.stageExchange(x)
+	v.configureExchange(x)
+	return nil
 }
 
 var exchangeProperties = append([]string{"type", "durable", "auto_delete", "internal", alternateArgument, delayedTypeArgument}, dedupArguments...)
@@ -93,24 +101,29 @@ func (spec *ExchangeSpec) properties() wire.Table {
 	return properties
 }
 
-func (v *VHost) addExchange(spec ExchangeSpec) error {
+func (spec *ExchangeSpec) newRouter() (exchange.Router[*node], error) {
 	kind, _, _ := spec.routing()
-	router, err := exchange.New[*node](kind, spec.Arguments)
+	return exchange.New[*node](kind, spec.Arguments)
+}
+
+// addExchange must be followed by configureExchange, unless it has no arguments.
+func (v *VHost) addExchange(spec ExchangeSpec) (*exchangeNode, error) {
+	router, err := spec.newRouter()
 	if err != nil {
-		return wire.Errorf(wire.PreconditionFailed, "%v, for %s", err, v.describe(kindExchange, spec.Name))
+		return nil, wire.Errorf(wire.PreconditionFailed, "%v, for %s", err, v.describe(kindExchange, spec.Name))
 	}
 	dedup, err := parseDedup(spec.Arguments)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	x := &exchangeNode{spec: spec, router: router, routesByKey: kind == exchange.Direct || kind == exchange.Topic, bindings: map[bindingIdentity]*binding{}}
-	x.node = node{name: spec.Name, number: v.nextNumber(), durable: spec.Durable, exchange: x}
-	x.alternate, x.hasAlternate = alternateOf(spec.Arguments)
+	kind, _, _ := spec.routing()
+	x := &exchangeNode{spec: spec, router: router, hasTopics: kind == exchange.Topic, bindings: map[bindingIdentity]*binding{}}
+	x.node, x.routesByKey = node{name: spec.Name, number: v.nextNumber(), durable: spec.Durable, exchange: x}, x.hasTopics || kind == exchange.Direct
 	v.addWindow(&x.node, dedup)
 	v.exchanges[spec.Name] = x
-	v.footprint.bytes += x.footprint()
+	v.footprint.add(x.footprint())
 	v.generation.Add(1)
-	return nil
+	return x, nil
 }
 
 // CheckExchange returns nil if the exchange exists.
@@ -127,9 +140,12 @@ func (v *VHost) CheckExchange(name string) error {
 }
 
 // DeleteExchange deletes the exchange, if it exists, with its bindings.
-func (v *VHost) DeleteExchange(name string, ifUnused bool) error {
+func (v *VHost) DeleteExchange(client *Client, name string, ifUnused bool) error {
 	if name == "" {
 		return errDefaultExchange
+	}
+	if err := v.check(client, auth.Configure, kindExchange, name); err != nil {
+		return err
 	}
 	if strings.HasPrefix(name, reservedPrefix) {
 		return wire.Errorf(wire.AccessRefused, "deletion of system %s not allowed", v.describe(kindExchange, name))
@@ -149,7 +165,7 @@ func (v *VHost) DeleteExchange(name string, ifUnused bool) error {
 
 func (v *VHost) removeExchange(x *exchangeNode) {
 	delete(v.exchanges, x.name)
-	v.footprint.bytes -= x.footprint()
+	v.footprint.add(-x.footprint())
 	v.generation.Add(1)
 	if x.durable {
 		v.stage(exchangeDefinition, x.name, nil)

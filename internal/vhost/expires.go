@@ -7,15 +7,19 @@ import "time"
 
 // noteUse needs no lock.
 func (q *queueNode) noteUse() {
-	if q.settings.expires > 0 {
+	if q.settings.Load().expires > 0 {
 		q.lastUsed.Store(new(time.Now()))
 	}
 }
 
-// watchExpiry needs v.mu.
+// watchExpiry needs v.mu, and starts the time again.
 func (v *VHost) watchExpiry(q *queueNode) {
-	if q.noteUse(); q.settings.expires > 0 {
-		q.expiry = time.AfterFunc(q.settings.expires, func() { v.background.spawn(func() { v.expire(q) }) })
+	if q.expiry != nil {
+		q.expiry.Stop()
+	}
+	if after := q.settings.Load().expires; after > 0 {
+		q.noteUse()
+		q.expiry = time.AfterFunc(after, func() { v.background.spawn(func() { v.expire(q) }) })
 	}
 }
 
@@ -23,10 +27,11 @@ func (v *VHost) expire(q *queueNode) {
 	hadRoom := q.finishDeadLetters()
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	switch left := q.settings.expires - time.Since(*q.lastUsed.Load()); {
-	case v.queues[q.name] != q:
+	after := q.settings.Load().expires
+	switch left := after - time.Since(*q.lastUsed.Load()); {
+	case v.queues[q.name] != q || after == 0:
 	case q.consumers > 0 || v.spares(q):
-		q.expiry.Reset(q.settings.expires)
+		q.expiry.Reset(after)
 	case left > 0:
 		q.expiry.Reset(left)
 	case !hadRoom:

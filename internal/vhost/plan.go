@@ -17,6 +17,10 @@ type stage struct {
 	queues []*queueNode
 	next   []int // stages
 
+	// The gate as it was, since a policy may change it before the message is admitted.
+	delayer  *delayer       // nil unless it delays
+	settings *queueSettings // nil unless it is a queue
+
 	outcome outcome // scratch
 }
 
@@ -39,7 +43,7 @@ func (p *Publisher) plan(first *exchangeNode, m *message.Message) []stage {
 			if n.gated() {
 				at := slices.IndexFunc(stages, func(s stage) bool { return s.gate == n })
 				if at < 0 {
-					at, stages = len(stages), append(stages, stage{gate: n})
+					at, stages = len(stages), append(stages, stageBehind(n))
 				}
 				stages[i].next = append(stages[i].next, at)
 			} else if n.queue != nil {
@@ -48,6 +52,16 @@ func (p *Publisher) plan(first *exchangeNode, m *message.Message) []stage {
 		}
 	}
 	return stages
+}
+
+func stageBehind(gate *node) stage {
+	s := stage{gate: gate}
+	if gate.queue != nil {
+		s.settings = gate.queue.settings.Load()
+	} else if gate.exchange.delays {
+		s.delayer = gate.exchange.delayer
+	}
+	return s
 }
 
 // admission is a staged message that has a plan.
@@ -80,14 +94,14 @@ func (p *Publisher) deferAdmission(m, published *message.Message, origin *Origin
 	needsCopy := false
 	for _, s := range r.plan {
 		var c claim
-		if gate := s.gate; gate != nil {
-			if gate.window != nil {
-				c = gate.window.claim(headers)
+		if s.gate != nil && !p.detour.direct {
+			if s.gate.window != nil {
+				c = s.gate.window.claim(headers)
 			}
-			if gate.exchange != nil && gate.exchange.delayer != nil {
+			if s.delayer != nil {
 				a.delayMillis = delayMillis(m)
 			}
-			needsCopy = needsCopy || (gate.queue != nil && gate.queue.settings.deadLettersOverflow)
+			needsCopy = needsCopy || (s.settings != nil && s.settings.deadLettersOverflow)
 		}
 		p.claims = append(p.claims, c)
 	}
@@ -114,6 +128,5 @@ func (r *route) startsWithDelay() bool {
 	if len(r.plan[0].queues) > 0 || len(r.plan[0].next) != 1 {
 		return false
 	}
-	x := r.plan[1].gate.exchange
-	return x != nil && x.delayer != nil
+	return r.plan[1].delayer != nil
 }

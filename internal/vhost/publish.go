@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"math"
 
+	"github.com/sluicemq/sluice/internal/auth"
 	"github.com/sluicemq/sluice/internal/message"
 	"github.com/sluicemq/sluice/internal/wire"
 	"github.com/sluicemq/sluice/store"
@@ -22,18 +23,21 @@ const (
 // Origin is where messages come from, such as a channel. Submit tells it what
 // became of them.
 type Origin struct {
-	Ticket   store.Ticket // must be done before its messages are confirmed
-	Sequence uint64       // the caller's number for the message being published
-	Refused  []uint64     // the numbers of those that a full queue refused
+	Ticket    store.Ticket // must be done before its messages are confirmed
+	Sequence  uint64       // the caller's number for the message being published
+	Mandatory bool         // the message being published is returned if it has no route
+	Refused   []uint64     // the numbers of those that a full queue refused
 }
 
 // Publisher routes and stages the messages of one connection or transaction. It
 // belongs to one goroutine.
 type Publisher struct {
-	batch *store.Batch
-	vhost *VHost
-	user  string
-	route route
+	batch  *store.Batch
+	vhost  *VHost
+	client *Client // nil in the broker's own
+	route  route
+	grant  grant
+	counts stagedCounts
 
 	admissions    []admission // the staged messages that have a plan
 	claims        []claim
@@ -48,20 +52,23 @@ type Publisher struct {
 	visited   map[*exchangeNode]struct{}
 }
 
-// NewPublisher returns a publisher for a user's connection.
-func (v *VHost) NewPublisher(user string) *Publisher {
-	return &Publisher{batch: v.store.NewBatch(), vhost: v, user: user}
+// NewPublisher returns a publisher for a client.
+func (v *VHost) NewPublisher(client *Client) *Publisher {
+	return &Publisher{batch: v.store.NewBatch(), vhost: v, client: client}
 }
 
 // Publish stages m for each queue and stream that it is routed to, and reports
 // whether there is any.
 func (p *Publisher) Publish(m *message.Message, origin *Origin) (routed bool, err error) {
-	if m.Properties.Has(wire.Expiration | wire.UserID) {
-		if err := p.checkProperties(m.Properties); err != nil {
-			return false, err
-		}
+	if string(m.Exchange) == wire.MoveExchange {
+		routed, err = p.moveIn(m, origin)
+	} else {
+		routed, err = p.publish(m, origin)
 	}
-	return p.publish(m, origin)
+	if err == nil {
+		p.counts.add(p.route.flow, len(p.route.queues), routed, origin.Mandatory)
+	}
+	return routed, err
 }
 
 // forward is Publish for a message that the broker is moving. It reports too
@@ -74,7 +81,12 @@ func (p *Publisher) forward(m *message.Message, how detour, origin *Origin) (rou
 }
 
 func (p *Publisher) publish(m *message.Message, origin *Origin) (routed bool, err error) {
-	r, original := &p.route, m
+	if m.Properties.Has(wire.Expiration|wire.UserID) && !p.detour.internal {
+		if err := p.checkProperties(m.Properties); err != nil {
+			return false, err
+		}
+	}
+	original := m
 	if p.otherKeys = nil; m.Properties.Has(wire.Headers) {
 		if m, err = p.takeOtherKeys(m); err != nil {
 			return false, err
@@ -83,6 +95,11 @@ func (p *Publisher) publish(m *message.Message, origin *Origin) (routed bool, er
 			p.otherKeys = nil
 		}
 	}
+	return p.stage(m, original, origin)
+}
+
+func (p *Publisher) stage(m, original *message.Message, origin *Origin) (routed bool, err error) {
+	r := &p.route
 	if !r.reusable || r.generation != p.vhost.generation.Load() || p.otherKeys != nil ||
 		!bytes.Equal(r.key, m.RoutingKey) || !bytes.Equal(r.exchange, m.Exchange) {
 		if err := p.findRoute(m); err != nil {
@@ -153,9 +170,14 @@ func (p *Publisher) takeOtherKeys(m *message.Message) (*message.Message, error) 
 }
 
 func (p *Publisher) checkProperties(properties wire.Properties) error {
-	if user := properties.Get(wire.UserID); properties.Has(wire.UserID) && string(user) != p.user {
-		return wire.Errorf(wire.PreconditionFailed, "user_id property set to '%s' but authenticated user was '%s'", user, p.user)
+	account := p.client.Account
+	if user := properties.Get(wire.UserID); properties.Has(wire.UserID) && string(user) != account.Name() && !account.HasTag(auth.Impersonator) {
+		return wire.Errorf(wire.PreconditionFailed, "user_id property set to '%s' but authenticated user was '%s'", user, account.Name())
 	}
+	return checkExpiration(properties)
+}
+
+func checkExpiration(properties wire.Properties) error {
 	if _, valid := properties.ExpirationMillis(); properties.Has(wire.Expiration) && !valid {
 		return wire.Errorf(wire.PreconditionFailed, "invalid expiration '%s': it must be milliseconds, from 0 to %d",
 			properties.Get(wire.Expiration), wire.MaxExpiryMillis)

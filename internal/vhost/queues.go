@@ -1,6 +1,7 @@
 package vhost
 
 import (
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -9,18 +10,12 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/sluicemq/sluice/internal/auth"
 	"github.com/sluicemq/sluice/internal/wire"
 	"github.com/sluicemq/sluice/queue"
 	"github.com/sluicemq/sluice/store"
 	"github.com/sluicemq/sluice/stream"
 )
-
-// QueueSpec is what a client declares a queue or a stream with.
-type QueueSpec struct {
-	Name                           string // empty to have one chosen
-	Durable, Exclusive, AutoDelete bool
-	Arguments                      wire.Table
-}
 
 // QueueStatus is the answer to a declare.
 type QueueStatus struct {
@@ -29,14 +24,10 @@ type QueueStatus struct {
 	Consumers int
 }
 
-// Owner stands for one connection, and holds its exclusive queues.
-type Owner struct {
-	queues map[*queueNode]struct{} // VHost.mu
-}
-
 // holder is a *queue.Queue, a *stream.Stream or a *stream.Group.
 type holder interface {
 	Len() uint64
+	Depth() queue.Depth
 	Purge() (uint64, store.Ticket)
 	Unsubscribe(*queue.Consumer)
 	Close()
@@ -45,19 +36,21 @@ type holder interface {
 // queueNode is what AMQP calls a queue: a classic queue, a stream or a group.
 type queueNode struct {
 	node
-	spec       QueueSpec
-	settings   *queueSettings
-	undertaker *undertaker // nil without a dead-letter exchange
-	owner      *Owner      // nil unless exclusive
-	holder     holder
+	spec     QueueSpec
+	settings atomic.Pointer[queueSettings] // replaced under VHost.mu when a policy changes
+	owner    *Client                       // nil unless exclusive
+	holder   holder
+
+	tally      queue.Tally
+	endAtStart uint64 // see end
 
 	logs   []*store.Log   // by priority; none in a group
 	queue  *queue.Queue   // nil in a stream
 	stream *stream.Stream // nil unless a stream
 
-	groups   map[*queueNode]struct{} // of a stream
-	source   *queueNode              // of a group
-	bookmark *store.Bookmark         // of a group
+	groups map[*queueNode]struct{} // of a stream
+	source *queueNode              // of a group
+	group  *stream.Group           // nil unless a group
 
 	consumers         int
 	consumerBytes     int64 // their part of the footprint
@@ -69,7 +62,7 @@ type queueNode struct {
 }
 
 // DeclareQueue creates the queue, or checks that it exists as described.
-func (v *VHost) DeclareQueue(owner *Owner, spec QueueSpec) (QueueStatus, error) {
+func (v *VHost) DeclareQueue(client *Client, spec QueueSpec) (QueueStatus, error) {
 	if isReplyQueue(spec.Name) {
 		return v.inspectReplyQueue(spec.Name)
 	}
@@ -79,167 +72,151 @@ func (v *VHost) DeclareQueue(owner *Owner, spec QueueSpec) (QueueStatus, error) 
 	if spec.Name == "" {
 		spec.Name = reservedPrefix + "gen-" + rand.Text()
 	}
-	settings, err := v.parseQueueSpec(&spec)
-	if err != nil {
+	if err := v.check(client, auth.Configure, kindQueue, spec.Name); err != nil {
 		return QueueStatus{}, err
 	}
-	// An exclusive queue ends with its connection, so it never meets a restart.
-	spec.Durable = spec.Durable && !spec.Exclusive
 	var q *queueNode
 	var consumers int
-	err = v.change(func() (err error) {
-		if q = v.queues[spec.Name]; q == nil {
-			q, err = v.createQueue(owner, spec, settings)
-			return err
+	err := v.change(func() (err error) {
+		if v.queues[spec.Name] == nil {
+			if err := cmp.Or(v.checkNewQueue(client, &spec), v.checkQueueLimit(spec.Name)); err != nil {
+				return err
+			}
 		}
-		if consumers = q.consumers; spec.Exclusive != q.spec.Exclusive || (spec.Exclusive && q.owner != owner) {
-			return v.locked(q)
+		if q, err = v.declareQueue(client, spec); err == nil {
+			consumers = q.consumers
 		}
-		q.noteUse()
-		return v.checkSame(&q.node, slices.Concat(queueProperties, inertArguments[spec.queueType()]), spec.properties(), q.spec.properties())
+		return err
 	})
 	if err != nil {
 		return QueueStatus{}, err
 	}
+	v.count(queueDeclared, 1)
 	return QueueStatus{Name: q.name, Messages: q.holder.Len(), Consumers: consumers}, nil
 }
 
-var (
-	comparedArguments = slices.Concat([]string{sourceArgument, orderArgument, stream.MaxAgeName, ttlArgument}, lengthArguments, queueOnlyArguments)
-	groupArguments    = append([]string{stream.OffsetName, stream.MatchTypeName, stream.MatchUnfilteredName}, filterArguments...)
-	queueProperties   = slices.Concat([]string{"durable", "auto_delete", queueTypeArgument}, comparedArguments, groupArguments, dedupArguments)
-)
-
-// properties returns what a redeclare must not change, with defaults filled in.
-func (spec *QueueSpec) properties() wire.Table {
-	properties := wire.Table{"durable": spec.Durable, "auto_delete": spec.AutoDelete, queueTypeArgument: spec.queueType()}
-	names := slices.Concat(comparedArguments, inertArguments[spec.queueType()])
-	if spec.Arguments[sourceArgument] != nil {
-		properties[stream.OffsetName], names = "first", slices.Concat(names, groupArguments)
+// declareQueue needs a client only for an exclusive queue.
+func (v *VHost) declareQueue(client *Client, spec QueueSpec) (*queueNode, error) {
+	q := v.queues[spec.Name]
+	// A queue that is older than the vhost's default type is declared as it was.
+	if queueType := v.typeFor(&spec); queueType != spec.queueType() && (q == nil || q.spec.queueType() == queueType) {
+		spec.setType(queueType)
 	}
-	for _, name := range names {
-		if value := spec.Arguments[name]; value != nil {
-			properties[name] = value
-		}
+	settings, err := v.parseQueueSpec(&spec)
+	if err = cmp.Or(checkName(kindQueue, spec.Name), err); err != nil {
+		return nil, err
 	}
-	addDedupProperties(properties, spec.Arguments)
-	return properties
+	// An exclusive queue ends with its connection, so it never meets a restart.
+	if spec.Durable = spec.Durable && !spec.Exclusive; q == nil {
+		return v.createQueue(client, spec, settings)
+	}
+	if spec.Exclusive != q.spec.Exclusive || (spec.Exclusive && q.owner != client) {
+		return nil, v.locked(q)
+	}
+	q.noteUse()
+	return q, v.checkSame(&q.node, slices.Concat(queueProperties, inertArguments[spec.queueType()]), spec.properties(), q.spec.properties())
 }
 
-// title is what a report of damage calls it.
-func (spec *QueueSpec) title() string {
-	if spec.queueType() == streamType {
-		return fmt.Sprintf("stream %q", spec.Name)
-	}
-	return fmt.Sprintf("queue %q", spec.Name)
-}
-
-func (spec *QueueSpec) logKind() store.LogKind {
-	switch {
-	case spec.queueType() == streamType:
-		return store.StreamLog
-	case spec.queueType() == quorumType:
-		return store.DurableLog
-	case spec.Durable:
-		return store.PersistentLog
-	}
-	return store.TransientLog
-}
-
-func (v *VHost) createQueue(owner *Owner, spec QueueSpec, settings *queueSettings) (q *queueNode, err error) {
+func (v *VHost) createQueue(client *Client, spec QueueSpec, own *queueSettings) (*queueNode, error) {
 	if err := v.footprint.checkRoom("a queue"); err != nil {
 		return nil, err
 	}
-	if settings.isGroup {
-		q, err = v.createGroup(spec, settings)
+	q := v.newQueueNode(spec, own)
+	if own.isGroup {
+		if err := v.createGroup(q); err != nil {
+			return nil, err
+		}
 	} else {
-		logs := make([]*store.Log, settings.maxPriority+1)
+		logs := make([]*store.Log, own.maxPriority+1)
 		for level := range logs {
 			if logs[level] = v.store.NewLog(spec.logKind()); spec.Durable {
 				v.staged = append(v.staged, logs[level].Create())
 			}
 		}
-		q = v.addQueue(spec, settings, logs)
-	}
-	if err != nil {
-		return nil, err
+		v.addQueue(q, logs)
 	}
 	if spec.Durable {
 		v.stage(q.definitionKind(), spec.Name, q.definition())
 	}
 	if spec.Exclusive {
-		if q.owner = owner; owner.queues == nil {
-			owner.queues = map[*queueNode]struct{}{}
+		if q.owner = client; client.queues == nil {
+			client.queues = map[*queueNode]struct{}{}
 		}
-		owner.queues[q] = struct{}{}
+		client.queues[q] = struct{}{}
 	}
+	v.starts = append(v.starts, func() { v.count(queueCreated, 1) })
 	return q, nil
 }
 
-func (v *VHost) addQueue(spec QueueSpec, settings *queueSettings, logs []*store.Log) (q *queueNode) {
-	title := spec.title()
+// newQueueNode takes the settings of the arguments alone, and adds the policies.
+func (v *VHost) newQueueNode(spec QueueSpec, own *queueSettings) *queueNode {
+	q := &queueNode{spec: spec}
+	q.node, q.tally.Parent = node{name: spec.Name, number: v.nextNumber(), durable: spec.Durable, queue: q}, &v.traffic.queues
+	q.settings.Store(spec.withPolicies(own, v.follow(spec.Name, spec.suitsPolicy)))
+	return q
+}
+
+func (v *VHost) addQueue(q *queueNode, logs []*store.Log) {
+	title, settings := q.spec.title(), q.settings.Load()
 	for level, log := range logs {
 		name := title
 		if len(logs) > 1 {
 			name = fmt.Sprintf("%s (priority %d)", title, level)
 		}
-		log.SetName(name)
-	}
-	if spec.queueType() == streamType {
-		s := v.newStream(spec.Name, logs[0], settings.limits)
-		q = v.addNode(spec, settings, s, nil)
-		q.stream = s
-	} else {
-		owned := queue.Own(logs, v.queueOptions(spec.Name, settings))
-		q = v.addNode(spec, settings, owned, owned)
+		log.SetName(v.qualify(name))
 	}
 	q.logs = logs
+	if q.endAtStart = q.end(); q.spec.queueType() == streamType {
+		q.stream = v.newStream(q)
+		q.holder = q.stream
+	} else {
+		q.queue = queue.Own(logs, v.queueOptions(q, settings))
+		q.holder = q.queue
+	}
 	v.addWindow(&q.node, settings.dedup)
-	return q
+	v.addNode(q)
 }
 
-func (v *VHost) queueOptions(name string, settings *queueSettings) queue.Options {
+// queueOptions gives settings an undertaker if they need one, before others see them.
+func (v *VHost) queueOptions(q *queueNode, settings *queueSettings) queue.Options {
 	options := settings.options
-	if settings.deadLetters != nil {
-		options.Undertaker = &undertaker{deadLetterSettings: *settings.deadLetters, vhost: v, name: name}
+	if options.Tally = &q.tally; settings.deadLetters != nil {
+		if settings.undertaker == nil {
+			settings.undertaker = &undertaker{vhost: v, from: q}
+		}
+		settings.undertaker.to.Store(settings.deadLetters)
+		options.Undertaker = settings.undertaker
 	}
 	return options
 }
 
-func (v *VHost) addNode(spec QueueSpec, settings *queueSettings, h holder, dispatcher *queue.Queue) *queueNode {
-	q := &queueNode{spec: spec, settings: settings, holder: h, queue: dispatcher}
-	if dispatcher != nil && settings.deadLetters != nil {
-		q.undertaker = dispatcher.Undertaker().(*undertaker)
-		q.undertaker.queue = dispatcher
-	}
+func (v *VHost) addNode(q *queueNode) {
 	v.starts = append(v.starts, func() {
-		if v.watchExpiry(q); dispatcher != nil {
-			dispatcher.Start()
+		if v.watchExpiry(q); q.queue != nil {
+			q.queue.Start()
 		}
 	})
-	q.node = node{name: spec.Name, number: v.nextNumber(), durable: spec.Durable, queue: q}
-	v.queues[spec.Name] = q
-	v.footprint.bytes += q.footprint()
+	v.queues[q.name] = q
+	v.footprint.add(q.footprint())
 	v.generation.Add(1)
-	return q
 }
 
 // findQueue needs v.mu, for reading at least.
-func (v *VHost) findQueue(owner *Owner, name string) (*queueNode, error) {
+func (v *VHost) findQueue(client *Client, name string) (*queueNode, error) {
 	q := v.queues[name]
 	if q == nil {
 		return nil, v.notFound(kindQueue, name)
 	}
-	if q.owner != nil && q.owner != owner {
+	if q.owner != nil && q.owner != client {
 		return nil, v.locked(q)
 	}
 	return q, nil
 }
 
-func (v *VHost) lookUpQueue(owner *Owner, name string) (q *queueNode, consumers int, err error) {
+func (v *VHost) lookUpQueue(client *Client, name string) (q *queueNode, consumers int, err error) {
 	v.mu.RLock()
 	defer v.mu.RUnlock()
-	if q, err = v.findQueue(owner, name); err != nil {
+	if q, err = v.findQueue(client, name); err != nil {
 		return nil, 0, err
 	}
 	return q, q.consumers, nil
@@ -259,11 +236,11 @@ func ignoreNotFound(err error) error {
 }
 
 // InspectQueue answers a passive declare.
-func (v *VHost) InspectQueue(owner *Owner, name string) (QueueStatus, error) {
+func (v *VHost) InspectQueue(client *Client, name string) (QueueStatus, error) {
 	if isReplyQueue(name) {
 		return v.inspectReplyQueue(name)
 	}
-	q, consumers, err := v.lookUpQueue(owner, name)
+	q, consumers, err := v.lookUpQueue(client, name)
 	if err != nil {
 		return QueueStatus{}, err
 	}
@@ -272,8 +249,8 @@ func (v *VHost) InspectQueue(owner *Owner, name string) (QueueStatus, error) {
 }
 
 // PurgeQueue deletes the messages that are not with a consumer, and counts them.
-func (v *VHost) PurgeQueue(owner *Owner, name string) (uint64, error) {
-	q, _, err := v.lookUpQueue(owner, name)
+func (v *VHost) PurgeQueue(client *Client, name string) (uint64, error) {
+	q, err := v.lookUpToRead(client, name)
 	if err != nil {
 		return 0, err
 	}
@@ -282,17 +259,19 @@ func (v *VHost) PurgeQueue(owner *Owner, name string) (uint64, error) {
 }
 
 // DeleteQueue deletes the queue, if it exists, and counts its messages.
-func (v *VHost) DeleteQueue(owner *Owner, name string, ifUnused, ifEmpty bool) (messages uint64, err error) {
-	groups, _ := v.groupsOf(name) // none unless it is a stream
-	for group := range groups {
-		group.finishDeadLetters()
+func (v *VHost) DeleteQueue(client *Client, name string, ifUnused, ifEmpty bool) (messages uint64, err error) {
+	if err := v.check(client, auth.Configure, kindQueue, name); err != nil {
+		return 0, err
 	}
 	hadRoom := true
-	if q, _, err := v.lookUpQueue(owner, name); err == nil {
+	if q, _, err := v.lookUpQueue(client, name); err == nil {
+		for group := range v.groupsOf(q) {
+			group.finishDeadLetters()
+		}
 		hadRoom = q.finishDeadLetters()
 	}
 	err = v.change(func() error {
-		q, err := v.findQueue(owner, name)
+		q, err := v.findQueue(client, name)
 		if err != nil {
 			return ignoreNotFound(err)
 		}
@@ -309,9 +288,9 @@ func (v *VHost) DeleteQueue(owner *Owner, name string, ifUnused, ifEmpty bool) (
 }
 
 // Release deletes the exclusive queues of a connection that has ended.
-func (v *VHost) Release(owner *Owner) {
+func (v *VHost) Release(client *Client) {
 	v.mu.RLock()
-	owned := slices.Collect(maps.Keys(owner.queues))
+	owned := slices.Collect(maps.Keys(client.queues))
 	v.mu.RUnlock()
 	if len(owned) == 0 {
 		return
@@ -321,7 +300,7 @@ func (v *VHost) Release(owner *Owner) {
 	}
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	for q := range owner.queues {
+	for q := range client.queues {
 		v.removeQueue(q)
 	}
 	v.define()
@@ -329,7 +308,8 @@ func (v *VHost) Release(owner *Owner) {
 
 func (v *VHost) removeQueue(q *queueNode) {
 	delete(v.queues, q.name)
-	v.footprint.bytes -= q.footprint() + q.consumerBytes
+	v.starts = append(v.starts, func() { v.count(queueDeleted, 1) })
+	v.footprint.add(-q.footprint() - q.consumerBytes)
 	v.generation.Add(1)
 	if q.owner != nil {
 		delete(q.owner.queues, q)
@@ -349,7 +329,7 @@ func (v *VHost) removeQueue(q *queueNode) {
 		v.staged = append(v.staged, log.Drop())
 	}
 	if q.source != nil {
-		v.staged = append(v.staged, q.bookmark.Drop())
+		v.staged = append(v.staged, q.group.Bookmark.Drop())
 		delete(q.source.groups, q)
 	}
 }

@@ -17,19 +17,19 @@ func isReplyQueue(name string) bool {
 	return name == ReplyQueue || strings.HasPrefix(name, ReplyQueue+".")
 }
 
-func (v *VHost) consumeReplies(owner *Owner, spec ConsumerSpec, sink queue.Sink) (*Consumer, error) {
+func (v *VHost) consumeReplies(client *Client, spec ConsumerSpec, sink queue.Sink) (*Consumer, error) {
 	if !spec.AutoAck {
 		return nil, wire.Errorf(wire.PreconditionFailed, "reply consumer cannot acknowledge")
 	}
 	spec.Queue, spec.Exclusive, spec.Arguments = ReplyQueue+"."+rand.Text(), true, nil
 	_, err := v.edit(func() error {
-		_, err := v.createQueue(owner, QueueSpec{Name: spec.Queue, Exclusive: true, AutoDelete: true}, &queueSettings{})
+		_, err := v.createQueue(client, QueueSpec{Name: spec.Queue, Exclusive: true, AutoDelete: true}, &queueSettings{})
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	return v.Consume(owner, spec, sink)
+	return v.consume(client, spec, sink)
 }
 
 // inspectReplyQueue is how a server learns whether its client is still there.

@@ -1,9 +1,11 @@
 package vhost
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/sluicemq/sluice/internal/wire"
 	"github.com/sluicemq/sluice/store"
@@ -15,7 +17,7 @@ type storedFields struct {
 	err   error
 }
 
-func field[T string | bool | int64](f *storedFields, name string) T {
+func field[T string | bool | int64 | []any | wire.Table](f *storedFields, name string) T {
 	value, ok := f.table[name].(T)
 	if !ok && f.err == nil {
 		f.err = fmt.Errorf("its %s is missing", name)
@@ -35,18 +37,30 @@ func (f *storedFields) decode(raw wire.RawTable) wire.Table {
 
 // restore returns an error only for what no queue can do without, or what would
 // let a queue take a message wrongly. Other damage stops only those who meet it.
-func (v *VHost) restore(definition store.Definition, damage error) error {
-	kind, name, ours := v.parseDefinitionName(definition.Name)
-	if !ours {
+func (s *Set) restore(definition store.Definition, damage error) error {
+	if !isOurs(definition.Name) {
 		return nil
 	}
+	vhost, kind, name, whole := parseDefinitionName(definition.Name)
+	if !whole {
+		return fmt.Errorf("definition %q cannot be loaded: its name is cut short", definition.Name)
+	}
+	v := s.restoreVHost(vhost)
 	if damage == nil {
 		damage = v.restoreKind(kind, name, definition.Value)
 	}
 	if damage != nil {
-		return fmt.Errorf("%s cannot be loaded: %w", kind.title(name), damage)
+		return fmt.Errorf("%s cannot be loaded: %w", v.qualify(kind.title(name)), damage)
 	}
 	return nil
+}
+
+func (s *Set) restoreVHost(name string) *VHost {
+	if s.vhosts[name] == nil {
+		s.vhosts[name] = s.newVHost(name)
+		s.vhosts[name].policiesChanged = true // so Start configures the exchanges
+	}
+	return s.vhosts[name]
 }
 
 func (v *VHost) restoreKind(kind definitionKind, name string, value []byte) error {
@@ -54,7 +68,11 @@ func (v *VHost) restoreKind(kind definitionKind, name string, value []byte) erro
 		return v.restoreSegment(name, value)
 	}
 	f := &storedFields{}
-	f.table = f.decode(value)
+	if f.table = f.decode(value); kind == settingDefinition && name == metadataName {
+		return v.restoreMetadata(f)
+	} else if kind == settingDefinition {
+		return v.restorePolicy(name, f)
+	}
 	arguments := f.decode(wire.RawTable(field[string](f, "arguments")))
 	switch {
 	case kind == exchangeDefinition:
@@ -65,6 +83,36 @@ func (v *VHost) restoreKind(kind definitionKind, name string, value []byte) erro
 		return v.restoreBinding(binary.BigEndian.Uint64([]byte(name)), f, arguments)
 	}
 	return fmt.Errorf("unknown kind %q", kind)
+}
+
+func (v *VHost) restoreMetadata(f *storedFields) error {
+	m := &Metadata{
+		Description: field[string](f, "description"), DefaultQueueType: field[string](f, "default_queue_type"),
+		Protected: field[bool](f, "protected"), Limits: map[string]int64{},
+	}
+	for _, tag := range field[[]any](f, "tags") {
+		m.Tags = append(m.Tags, fmt.Sprint(tag))
+	}
+	limits := &storedFields{table: field[wire.Table](f, "limits")}
+	for name := range limits.table {
+		m.Limits[name] = field[int64](limits, name)
+	}
+	v.setMetadata(m)
+	return errors.Join(f.err, limits.err)
+}
+
+func (v *VHost) restorePolicy(name string, f *storedFields) error {
+	p, err := v.compilePolicy(Policy{
+		Name: name[1:], Operator: name[:1] == operatorPolicyMark, Pattern: field[string](f, "pattern"), ApplyTo: field[string](f, "apply_to"),
+		Priority: field[int64](f, "priority"), Definition: f.decode(wire.RawTable(field[string](f, "definition"))),
+	})
+	if err = cmp.Or(f.err, err); err != nil {
+		return err
+	}
+	at, _ := slices.BinarySearchFunc(v.policies, p, byPrecedence)
+	v.policies = slices.Insert(v.policies, at, p)
+	v.footprint.add(p.bytes)
+	return nil
 }
 
 func (v *VHost) restoreSegment(name string, entries []byte) error {
@@ -90,11 +138,16 @@ func (v *VHost) restoreExchange(name string, f *storedFields, arguments wire.Tab
 	if f.err != nil {
 		return f.err
 	}
-	err := v.addExchange(spec)
-	if _, delays, _ := spec.routing(); delays && err == nil {
-		v.addDelayer(v.exchanges[name], v.store.OpenTimeline(uint64(field[int64](f, "timeline")), true))
+	x, standard := v.exchanges[name]
+	if !standard {
+		if x, f.err = v.addExchange(spec); f.err != nil {
+			return f.err
+		}
 	}
-	return errors.Join(err, f.err)
+	if _, delays, _ := spec.routing(); delays || f.table["timeline"] != nil {
+		v.addDelayer(x, v.store.OpenTimeline(uint64(field[int64](f, "timeline")), true))
+	}
+	return f.err
 }
 
 func (v *VHost) restoreQueue(name string, f *storedFields, arguments wire.Table) error {
@@ -103,8 +156,9 @@ func (v *VHost) restoreQueue(name string, f *storedFields, arguments wire.Table)
 	if err = errors.Join(f.err, err); err != nil {
 		return err
 	}
+	q := v.newQueueNode(spec, settings)
 	if settings.isGroup {
-		return v.restoreGroup(spec, settings)
+		return v.restoreGroup(q)
 	}
 	ids, logs := []byte(field[string](f, "logs")), make([]*store.Log, settings.maxPriority+1)
 	if len(ids) != 8*len(logs) {
@@ -116,18 +170,19 @@ func (v *VHost) restoreQueue(name string, f *storedFields, arguments wire.Table)
 	if err != nil {
 		return err
 	}
-	if q := v.addQueue(spec, settings, logs); q.stream != nil {
+	if v.addQueue(q, logs); q.stream != nil {
 		q.stream.RestorePositions()
 	}
 	return nil
 }
 
-func (v *VHost) restoreGroup(spec QueueSpec, settings *queueSettings) error {
+func (v *VHost) restoreGroup(q *queueNode) error {
+	settings := q.settings.Load()
 	source, err := v.findStream(settings.source)
 	if err != nil {
 		return err
 	}
-	v.addGroup(spec, settings, source, source.stream.OpenGroup(spec.Name, v.queueOptions(spec.Name, settings)))
+	v.addGroup(q, source, source.stream.OpenGroup(q.name, v.queueOptions(q, settings)))
 	return nil
 }
 
@@ -143,6 +198,7 @@ func (v *VHost) restoreBinding(number uint64, f *storedFields, arguments wire.Ta
 	if err != nil {
 		return err
 	}
-	b.number, v.lastNumber = number, max(v.lastNumber, number)
+	b.number = number
+	v.set.lastNumber.Store(max(v.set.lastNumber.Load(), number))
 	return v.addBinding(b)
 }

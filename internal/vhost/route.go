@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/sluicemq/sluice/internal/message"
-	"github.com/sluicemq/sluice/internal/wire"
 	"github.com/sluicemq/sluice/store"
 )
 
@@ -15,6 +14,7 @@ type route struct {
 	reusable      bool
 	generation    uint64
 	exchange, key []byte
+	flow          *flow // of that exchange
 
 	queues      []*queueNode
 	logs        []*store.Log // one for each of queues
@@ -31,6 +31,10 @@ type detour struct {
 	refusedBy     map[*queueNode]struct{} // those that have dead-lettered it, or what it came of, as overflow
 	ignoresLimits bool
 	ignoresCopies bool // routes by the one key, whatever CC says
+
+	// A direct message enters one queue, whatever its exchange and key, and is no duplicate.
+	direct bool
+	into   []byte
 }
 
 func (p *Publisher) findRoute(m *message.Message) error {
@@ -40,18 +44,26 @@ func (p *Publisher) findRoute(m *message.Message) error {
 		defer v.mu.RUnlock()
 	}
 	r.reusable = false
-	first := p.detour.releasedBy
-	if first == nil && len(m.Exchange) > 0 {
-		if first = v.exchanges[string(m.Exchange)]; first == nil {
+	first, generation := p.detour.releasedBy, v.generation.Load()
+	if first == nil && len(m.Exchange) > 0 && !p.detour.direct {
+		if first = v.exchanges[string(m.Exchange)]; first == nil && p.detour.internal {
 			return v.notFound(kindExchange, string(m.Exchange))
 		}
-		if first.spec.Internal && !p.detour.internal {
-			return wire.Errorf(wire.AccessRefused, "cannot publish to internal %s", v.describe(kindExchange, first.name))
+	}
+	if v.Deleted() {
+		return noVHost(v.name)
+	}
+	if !p.detour.internal {
+		if err := p.authorize(first, m, generation); err != nil {
+			return err
 		}
 	}
 	*r = route{
-		reusable: !p.detour.internal && len(p.otherKeys) == 0, generation: v.generation.Load(), queues: r.queues[:0], logs: r.logs[:0],
-		exchange: append(r.exchange[:0], m.Exchange...), key: append(r.key[:0], m.RoutingKey...),
+		reusable: !p.detour.internal && len(p.otherKeys) == 0, generation: generation, queues: r.queues[:0], logs: r.logs[:0],
+		exchange: append(r.exchange[:0], m.Exchange...), key: append(r.key[:0], m.RoutingKey...), flow: &v.defaultFlow,
+	}
+	if first != nil {
+		r.flow = &first.flow
 	}
 	p.reach(first, m, false)
 	planned := first != nil && first != p.detour.releasedBy && first.gated()
@@ -69,7 +81,7 @@ func (p *Publisher) findRoute(m *message.Message) error {
 
 // gated reports whether the node may refuse a message, or hold it.
 func (n *node) gated() bool {
-	return n.window != nil || (n.exchange != nil && n.exchange.delayer != nil) || (n.queue != nil && n.queue.settings.options.RefusesOverflow)
+	return n.window != nil || (n.exchange != nil && n.exchange.delays) || (n.queue != nil && n.queue.settings.Load().options.RefusesOverflow)
 }
 
 // reach sets p.matches to what m reaches from an exchange, each once. It routes
@@ -120,15 +132,7 @@ func (p *Publisher) avoids(n *node) bool {
 // A nil x is the default exchange.
 func (p *Publisher) match(x *exchangeNode, m *message.Message) {
 	before := len(p.matches)
-	p.matchKey(x, m)
-	for i := 0; i < len(p.otherKeys) && (x == nil || x.routesByKey); i++ {
-		other := *m
-		other.RoutingKey = p.otherKeys[i]
-		if p.matchKey(x, &other); i%16 == 15 {
-			p.compactMatches(before)
-		}
-	}
-	if x == nil || len(p.matches) > before || !x.hasAlternate {
+	if p.matchBindings(x, m); x == nil || len(p.matches) > before || !x.hasAlternate {
 		return
 	}
 	if x.alternate == "" {
@@ -138,11 +142,29 @@ func (p *Publisher) match(x *exchangeNode, m *message.Message) {
 	}
 }
 
+func (p *Publisher) matchBindings(x *exchangeNode, m *message.Message) {
+	before := len(p.matches)
+	p.matchKey(x, m)
+	for i := 0; i < len(p.otherKeys) && (x == nil || x.routesByKey); i++ {
+		other := *m
+		other.RoutingKey = p.otherKeys[i]
+		if p.matchKey(x, &other); i%16 == 15 {
+			p.compactMatches(before)
+		}
+	}
+}
+
 func (p *Publisher) matchKey(x *exchangeNode, m *message.Message) {
 	if x != nil {
 		p.matches = x.router.Route(m, p.matches)
 		p.route.reusable = p.route.reusable && !x.router.ReadsProperties()
-	} else if q := p.vhost.queues[string(m.RoutingKey)]; q != nil && q.source == nil {
+		return
+	}
+	name := m.RoutingKey
+	if p.detour.direct {
+		name = p.detour.into
+	}
+	if q := p.vhost.queues[string(name)]; q != nil && q.source == nil {
 		p.matches = append(p.matches, &q.node)
 	}
 }

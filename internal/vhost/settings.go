@@ -19,8 +19,11 @@ const (
 	quorumDeliveryLimit = 20
 )
 
-// queueSettings is what a queue's arguments ask for.
+// queueSettings is what a queue's arguments and policies ask for.
 type queueSettings struct {
+	followed   followed
+	undertaker *undertaker // nil unless the queue has ever had a dead-letter exchange
+
 	options queue.Options
 	dedup   *dedupSettings // nil if it is off
 
@@ -69,13 +72,6 @@ func (r *argumentReader) text(name string) (string, bool) {
 
 func (r *argumentReader) refuse(reason string, names ...string) {
 	r.check(refuse(r.Table, reason, names...))
-}
-
-func (spec *QueueSpec) queueType() string {
-	if name, given := spec.Arguments[queueTypeArgument].(string); given {
-		return name
-	}
-	return classicType
 }
 
 func (v *VHost) parseQueueSpec(spec *QueueSpec) (*queueSettings, error) {

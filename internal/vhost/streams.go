@@ -2,7 +2,6 @@ package vhost
 
 import (
 	"errors"
-	"maps"
 	"slices"
 	"strings"
 
@@ -13,18 +12,11 @@ import (
 	"github.com/sluicemq/sluice/stream"
 )
 
-// GroupStatus describes a consumer group.
-type GroupStatus struct {
-	Name      string
-	Offset    uint64 // the lowest that is not settled
-	Lag       uint64 // the messages waiting; an upper bound if it has a filter
-	Consumers int
-}
-
-func (v *VHost) newStream(name string, log *store.Log, limits store.Limits) *stream.Stream {
-	return stream.New(log, limits, func(reader string, messages uint64) {
+func (v *VHost) newStream(q *queueNode) *stream.Stream {
+	return stream.New(q.logs[0], q.settings.Load().limits, &q.tally, func(reader string, messages uint64) {
+		v.count(skipped, messages)
 		v.logger.Warn("a reader was overtaken, and has missed messages",
-			zap.String("stream", name), zap.String("reader", reader), zap.Uint64("skipped", messages))
+			zap.String("stream", q.name), zap.String("reader", reader), zap.Uint64("skipped", messages))
 	})
 }
 
@@ -46,40 +38,32 @@ func (v *VHost) lookUpStream(name string) (*queueNode, error) {
 	return v.findStream(name)
 }
 
-func (v *VHost) addGroup(spec QueueSpec, settings *queueSettings, source *queueNode, group *stream.Group) *queueNode {
-	q := v.addNode(spec, settings, group, group.Queue)
-	q.source, q.bookmark = source, group.Bookmark
+func (v *VHost) addGroup(q, source *queueNode, group *stream.Group) {
+	q.source, q.group, q.holder, q.queue = source, group, group, group.Queue
 	if source.groups == nil {
 		source.groups = map[*queueNode]struct{}{}
 	}
 	source.groups[q] = struct{}{}
-	return q
+	v.addNode(q)
 }
 
-func (v *VHost) createGroup(spec QueueSpec, settings *queueSettings) (*queueNode, error) {
+func (v *VHost) createGroup(q *queueNode) error {
+	settings := q.settings.Load()
 	source, err := v.findStream(settings.source)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	group, err := source.stream.NewGroup(spec.Name, settings.start, v.queueOptions(spec.Name, settings))
+	group, err := source.stream.NewGroup(q.name, settings.start, v.queueOptions(q, settings))
 	if err != nil {
-		return nil, err
+		return err
 	}
 	v.staged = append(v.staged, group.Bookmark)
-	return v.addGroup(spec, settings, source, group), nil
-}
-
-// StreamCounts returns what a stream's readers have lost since the broker started.
-func (v *VHost) StreamCounts(name string) (stream.Counts, error) {
-	q, err := v.lookUpStream(name)
-	if err != nil {
-		return stream.Counts{}, err
-	}
-	return q.stream.Counts(), nil
+	v.addGroup(q, source, group)
+	return nil
 }
 
 // Positions lists a stream's stored positions by name.
-func (v *VHost) Positions(name string) ([]stream.PositionStatus, error) {
+func (v *VHost) Positions(name string) ([]stream.ReaderStatus, error) {
 	q, err := v.lookUpStream(name)
 	if err != nil {
 		return nil, err
@@ -88,17 +72,17 @@ func (v *VHost) Positions(name string) ([]stream.PositionStatus, error) {
 }
 
 // MovePosition moves a stored position, and returns once that is on disk.
-func (v *VHost) MovePosition(name, position string, to stream.Start) error {
-	return v.changePosition(name, position, func(s *stream.Stream) (store.Ticket, error) { return s.MovePosition(position, to) })
+func (v *VHost) MovePosition(client *Client, name, position string, to stream.Start) error {
+	return v.changePosition(client, name, position, func(s *stream.Stream) (store.Ticket, error) { return s.MovePosition(position, to) })
 }
 
 // DeletePosition forgets a stored position, and returns once that is on disk.
-func (v *VHost) DeletePosition(name, position string) error {
-	return v.changePosition(name, position, func(s *stream.Stream) (store.Ticket, error) { return s.DeletePosition(position) })
+func (v *VHost) DeletePosition(client *Client, name, position string) error {
+	return v.changePosition(client, name, position, func(s *stream.Stream) (store.Ticket, error) { return s.DeletePosition(position) })
 }
 
-func (v *VHost) changePosition(name, position string, change func(*stream.Stream) (store.Ticket, error)) error {
-	q, err := v.lookUpStream(name)
+func (v *VHost) changePosition(client *Client, name, position string, change func(*stream.Stream) (store.Ticket, error)) error {
+	q, err := v.lookUpStreamToRead(client, name)
 	if err != nil {
 		return err
 	}
@@ -112,38 +96,46 @@ func (v *VHost) changePosition(name, position string, change func(*stream.Stream
 }
 
 // Groups lists a stream's consumer groups by name.
-func (v *VHost) Groups(name string) ([]GroupStatus, error) {
-	groups, err := v.groupsOf(name)
-	var all []GroupStatus
-	for _, q := range slices.SortedFunc(maps.Keys(groups), func(a, b *queueNode) int { return strings.Compare(a.name, b.name) }) {
-		all = append(all, GroupStatus{Name: q.name, Lag: q.queue.Len(), Offset: q.queue.Lowest(), Consumers: groups[q]})
-	}
-	return all, err
-}
-
-// groupsOf returns each group's number of consumers.
-func (v *VHost) groupsOf(name string) (map[*queueNode]int, error) {
-	v.mu.RLock()
-	defer v.mu.RUnlock()
-	source, err := v.findStream(name)
+func (v *VHost) Groups(name string) ([]stream.ReaderStatus, error) {
+	q, err := v.lookUpStream(name)
 	if err != nil {
 		return nil, err
 	}
+	return v.groupStatuses(q), nil
+}
+
+func (v *VHost) groupStatuses(source *queueNode) (all []stream.ReaderStatus) {
+	for q, consumers := range v.groupsOf(source) {
+		all = append(all, q.group.Status(consumers))
+	}
+	slices.SortFunc(all, func(a, b stream.ReaderStatus) int { return strings.Compare(a.Name, b.Name) })
+	return all
+}
+
+// groupsOf returns each group's number of consumers.
+func (v *VHost) groupsOf(source *queueNode) map[*queueNode]int {
+	v.mu.RLock()
+	defer v.mu.RUnlock()
 	groups := map[*queueNode]int{}
 	for q := range source.groups {
 		groups[q] = q.consumers
 	}
-	return groups, nil
+	return groups
 }
 
-// MoveGroup has a group start again elsewhere, and returns once that is on disk.
-func (v *VHost) MoveGroup(name string, to stream.Start) error {
-	q, _, err := v.lookUpQueue(nil, name)
+// MoveGroup has a group of a stream start again elsewhere, and returns once that
+// is on disk. The client must be able to read both.
+func (v *VHost) MoveGroup(client *Client, name, group string, to stream.Start) error {
+	source, err := v.lookUpStreamToRead(client, name)
 	if err != nil {
 		return err
 	}
-	if q.source == nil {
-		return wire.Errorf(wire.PreconditionFailed, "%s is not a consumer group", v.describe(kindQueue, name))
+	q, err := v.lookUpToRead(client, group)
+	if err != nil {
+		return err
+	}
+	if q.source != source {
+		return wire.Errorf(wire.NotFound, "no group '%s' of %s", group, v.describe(kindQueue, name))
 	}
 	offset, err := q.source.stream.Locate(to)
 	if err != nil {

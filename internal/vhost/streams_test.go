@@ -6,79 +6,19 @@ import (
 	"testing"
 	"time"
 
-	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/google/go-cmp/cmp"
-	"go.uber.org/zap"
-	"go.uber.org/zap/zaptest/observer"
+	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/sluicemq/sluice/internal/message"
 	"github.com/sluicemq/sluice/internal/vhost"
 	"github.com/sluicemq/sluice/internal/wire"
 	"github.com/sluicemq/sluice/queue"
-	"github.com/sluicemq/sluice/store"
 	"github.com/sluicemq/sluice/stream"
 )
 
-// host is a vhost with one stream, "events", on a disk whose power can be cut.
-type host struct {
-	*vhost.VHost
-	t    *testing.T
-	disk *vfs.MemFS
-	log  *observer.ObservedLogs
-}
-
-func newHost(t *testing.T, arguments wire.Table) *host {
-	h := &host{t: t, disk: vfs.NewCrashableMem()}
-	h.open()
-	t.Cleanup(h.close)
-	arguments["x-queue-type"] = "stream"
-	h.declare("events", arguments)
-	return h
-}
-
-func (h *host) must(err error) {
-	h.t.Helper()
-	if err != nil {
-		h.t.Fatal(err)
-	}
-}
-
-func (h *host) wantCode(err error, code wire.ReplyCode) {
-	h.t.Helper()
-	if refusal, ok := errors.AsType[*wire.Error](err); !ok || refusal.Code != code {
-		h.t.Errorf("got %v, want %v", err, code)
-	}
-}
-
-func (h *host) open() {
-	core, log := observer.New(zap.WarnLevel)
-	s, err := store.Open(store.Options{Dir: "data", FS: h.disk, TransientBytes: 1 << 20, Logger: zap.NewNop()})
-	h.must(err)
-	h.VHost, err = vhost.Open("/", s, 1<<30, zap.New(core))
-	h.must(err)
-	h.log = log
-}
-
-func (h *host) close() {
-	h.Close()
-	h.must(h.Store().Close())
-}
-
-func (h *host) cutPower() {
-	h.disk = h.disk.CrashClone(vfs.CrashCloneCfg{})
-	h.close()
-	h.open()
-}
-
-func (h *host) declare(name string, arguments wire.Table) {
-	h.t.Helper()
-	_, err := h.DeclareQueue(nil, vhost.QueueSpec{Name: name, Durable: true, Arguments: arguments})
-	h.must(err)
-}
-
 func (h *host) publish(count int) {
 	var origin vhost.Origin
-	p := h.NewPublisher("guest")
+	p := h.NewPublisher(h.admin)
 	for range count {
 		_, err := p.Publish(&message.Message{RoutingKey: []byte("events"), Properties: wire.Properties{0, 0}}, &origin)
 		h.must(err)
@@ -86,18 +26,20 @@ func (h *host) publish(count int) {
 	h.must(h.Store().Wait(p.Submit(nil)))
 }
 
-func (h *host) wantPositions(want ...stream.PositionStatus) {
+var apartFromTime = cmpopts.IgnoreFields(stream.ReaderStatus{}, "Behind")
+
+func (h *host) wantPositions(want ...stream.ReaderStatus) {
 	h.t.Helper()
 	got, err := h.Positions("events")
-	if diff := cmp.Diff(want, got); err != nil || diff != "" {
+	if diff := cmp.Diff(want, got, apartFromTime); err != nil || diff != "" {
 		h.t.Errorf("positions: %v\n%s", err, diff)
 	}
 }
 
-func (h *host) wantGroups(want ...vhost.GroupStatus) {
+func (h *host) wantGroups(want ...stream.ReaderStatus) {
 	h.t.Helper()
 	got, err := h.Groups("events")
-	if diff := cmp.Diff(want, got); err != nil || diff != "" {
+	if diff := cmp.Diff(want, got, apartFromTime); err != nil || diff != "" {
 		h.t.Errorf("groups: %v\n%s", err, diff)
 	}
 }
@@ -118,7 +60,7 @@ type reader struct {
 func (h *host) read(name, tag string) *reader {
 	r := &reader{host: h, room: make(chan struct{}, 1), deliveries: make(chan delivered, 1)}
 	var err error
-	r.Consumer, err = h.Consume(nil, vhost.ConsumerSpec{Queue: name, Tag: tag, OwnPrefetch: true}, r)
+	r.Consumer, err = h.Consume(h.admin, vhost.ConsumerSpec{Queue: name, Tag: tag, OwnPrefetch: true}, r)
 	h.must(err)
 	return r
 }
@@ -163,25 +105,25 @@ func TestPositionsAreListedMovedAndDeleted(t *testing.T) {
 	live.Queue().Settle(live.want(0, 0))
 	held := live.want(1, 0)
 	live.Queue().Settle(live.want(2, 0))
-	h.wantPositions(stream.PositionStatus{Name: "idle", Lag: 10}, stream.PositionStatus{Name: "live", Offset: 1, Lag: 9, Active: true})
+	h.wantPositions(stream.ReaderStatus{Name: "idle", Lag: 10}, stream.ReaderStatus{Name: "live", Offset: 1, Lag: 9, Consumers: 1})
 
 	// An answer from before the move does not settle the message's second delivery.
-	h.must(h.MovePosition("events", "live", stream.AtOffset(1)))
+	h.must(h.MovePosition(h.admin, "events", "live", stream.AtOffset(1)))
 	live.want(1, 0)
 	live.Queue().Settle(held)
-	h.must(h.MovePosition("events", "idle", stream.AtTime(time.Now().Add(time.Hour))))
+	h.must(h.MovePosition(h.admin, "events", "idle", stream.AtTime(time.Now().Add(time.Hour))))
 	h.cutPower()
-	h.wantPositions(stream.PositionStatus{Name: "idle", Offset: 10}, stream.PositionStatus{Name: "live", Offset: 1, Lag: 9})
+	h.wantPositions(stream.ReaderStatus{Name: "idle", Offset: 10}, stream.ReaderStatus{Name: "live", Offset: 1, Lag: 9})
 
 	live = h.read("events", "live")
-	h.must(h.DeletePosition("events", "live"))
+	h.must(h.DeletePosition(h.admin, "events", "live"))
 	live.Queue().Settle(live.want(1, 0))
-	h.must(h.MovePosition("events", "idle", stream.AtTime(time.Now().Add(-time.Hour))))
+	h.must(h.MovePosition(h.admin, "events", "idle", stream.AtTime(time.Now().Add(-time.Hour))))
 	h.cutPower()
-	h.wantPositions(stream.PositionStatus{Name: "idle", Lag: 10})
+	h.wantPositions(stream.ReaderStatus{Name: "idle", Lag: 10})
 
-	h.wantCode(h.DeletePosition("events", "live"), wire.NotFound)
-	h.wantCode(h.MovePosition("missing", "idle", stream.First), wire.NotFound)
+	h.wantCode(h.DeletePosition(h.admin, "events", "live"), wire.NotFound)
+	h.wantCode(h.MovePosition(h.admin, "missing", "idle", stream.First), wire.NotFound)
 }
 
 func TestGroupIsListedAndRewound(t *testing.T) {
@@ -193,14 +135,14 @@ func TestGroupIsListedAndRewound(t *testing.T) {
 	for offset := uint64(1); offset < 1500; offset++ {
 		r.Queue().Settle(r.want(offset, 0))
 	}
-	h.wantGroups(vhost.GroupStatus{Name: "workers", Lag: 500, Consumers: 1})
+	h.wantGroups(stream.ReaderStatus{Name: "workers", Lag: 501, Consumers: 1})
 
-	h.must(h.MoveGroup("workers", stream.AtOffset(700)))
+	h.must(h.MoveGroup(h.admin, "events", "workers", stream.AtOffset(700)))
 	r.want(700, 0)
 	h.cutPower()
-	h.wantGroups(vhost.GroupStatus{Name: "workers", Offset: 700, Lag: 1300})
+	h.wantGroups(stream.ReaderStatus{Name: "workers", Offset: 700, Lag: 1300})
 
-	h.wantCode(h.MoveGroup("events", stream.First), wire.PreconditionFailed)
+	h.wantCode(h.MoveGroup(h.admin, "events", "events", stream.First), wire.NotFound)
 	_, err := h.Groups("workers")
 	h.wantCode(err, wire.PreconditionFailed)
 }
@@ -212,8 +154,8 @@ func TestRewindKeepsAKeyWithItsWorker(t *testing.T) {
 	r := h.read("workers", "")
 	r.Queue().Settle(r.want(0, 0))
 	held := r.want(1, 0)
-	h.must(h.MoveGroup("workers", stream.First))
-	if found, err := h.Get(nil, "workers", false, nil, func(*queue.Queue, *queue.Delivery, uint64) {}); found || err != nil {
+	h.must(h.MoveGroup(h.admin, "events", "workers", stream.First))
+	if found, err := h.Get(h.admin, "workers", false, nil, func(*queue.Queue, *queue.Delivery, uint64) {}); found || err != nil {
 		t.Fatalf("the key went to a second worker: %v", err)
 	}
 	r.Queue().Requeue(held, false, 0)
@@ -227,18 +169,18 @@ func TestOvertakingIsLoggedCountedAndReportedAfterACrash(t *testing.T) {
 	h.declare("workers", wire.Table{"x-source-stream": "events"})
 	h.Cancel(h.read("events", "named").Consumer)
 	h.publish(25)
-	h.wantGroups(vhost.GroupStatus{Name: "workers", Offset: 15, Lag: 10})
-	h.wantPositions(stream.PositionStatus{Name: "named", Offset: 15, Lag: 10})
+	h.wantGroups(stream.ReaderStatus{Name: "workers", Offset: 15, Lag: 10})
+	h.wantPositions(stream.ReaderStatus{Name: "named", Offset: 15, Lag: 10})
 	h.declare("late", wire.Table{"x-source-stream": "events", "x-stream-offset": int64(3)})
 
-	if counts, err := h.StreamCounts("events"); err != nil || counts != (stream.Counts{Skipped: 30, StartsTooEarly: 1}) {
-		t.Errorf("counted %+v: %v", counts, err)
+	if counts := h.report("events").Stream.Counts; counts != (stream.Counts{Skipped: 30, StartsTooEarly: 1}) {
+		t.Errorf("counted %+v", counts)
 	}
 	var lines []string
 	for _, line := range h.log.All() {
 		lines = append(lines, fmt.Sprint(line.ContextMap()))
 	}
-	if diff := cmp.Diff([]string{"map[reader:workers skipped:15 stream:events]", "map[reader:named skipped:15 stream:events]"}, lines); diff != "" {
+	if diff := cmp.Diff([]string{"map[reader:workers skipped:15 stream:events vhost:/]", "map[reader:named skipped:15 stream:events vhost:/]"}, lines); diff != "" {
 		t.Errorf("the log:\n%s", diff)
 	}
 
@@ -261,7 +203,7 @@ func TestSkipsAreReportedUntilTheirDeliveryIsSettled(t *testing.T) {
 	h.Cancel(r.Consumer)
 	r.Queue().Requeue(held, true, 0)
 	h.publish(5)
-	h.wantPositions(stream.PositionStatus{Name: "named", Offset: 5, Lag: 10})
+	h.wantPositions(stream.ReaderStatus{Name: "named", Offset: 5, Lag: 10})
 
 	r = h.read("events", "named")
 	r.Queue().Requeue(r.want(5, 5), true, 0)
@@ -277,11 +219,11 @@ func TestRetentionDropsMessagesThatWaitForTheirKey(t *testing.T) {
 	h.publish(10)
 	r := h.read("workers", "")
 	held := r.want(0, 0)
-	if found, err := h.Get(nil, "workers", false, nil, nil); found || err != nil {
+	if found, err := h.Get(h.admin, "workers", false, nil, nil); found || err != nil {
 		t.Fatalf("the key went to a second worker: %v", err)
 	}
 	h.publish(6)
-	h.wantGroups(vhost.GroupStatus{Name: "workers", Offset: 6, Lag: 10, Consumers: 1})
+	h.wantGroups(stream.ReaderStatus{Name: "workers", Offset: 6, Lag: 11, Consumers: 1}) // one that was dropped is still with the consumer
 	r.Queue().Settle(held)
 	r.want(6, 5)
 }
@@ -292,25 +234,25 @@ func TestCommitOnAPositionThatWasTakenOverIsRefused(t *testing.T) {
 	h.publish(1)
 	settlements := map[*queue.Queue][]queue.Receipt{older.Queue(): older.want(0, 0)}
 	h.read("events", "named").want(0, 0)
-	_, err := h.NewPublisher("guest").Commit(settlements)
+	_, err := h.NewPublisher(h.admin).Commit(settlements)
 	h.wantCode(err, wire.PreconditionFailed)
 }
 
 func TestKeyOfAMessageWhoseQueueHasGoneIsNotRemembered(t *testing.T) {
 	h := newHost(t, wire.Table{})
-	h.must(h.DeclareExchange(vhost.ExchangeSpec{Name: "once", Type: "fanout", Arguments: wire.Table{"x-message-deduplication": true}}))
+	h.must(h.DeclareExchange(h.admin, vhost.ExchangeSpec{Name: "once", Type: "fanout", Arguments: wire.Table{"x-message-deduplication": true}}))
 	keyed := wire.Properties{0, 0}.AppendWithHeaders(nil, nil, wire.Table{"x-deduplication-header": "key"}.Encode())
-	p := h.NewPublisher("guest")
+	p := h.NewPublisher(h.admin)
 	for _, deleted := range []bool{true, false} {
 		h.declare("q", nil)
-		h.must(h.Bind(nil, vhost.BindingSpec{Source: "once", Destination: "q"}))
+		h.must(h.Bind(h.admin, vhost.BindingSpec{Source: "once", Destination: "q"}))
 		_, err := p.Publish(&message.Message{Exchange: []byte("once"), Properties: keyed}, &vhost.Origin{})
 		if h.must(err); deleted {
-			_, err = h.DeleteQueue(nil, "q", false, false)
+			_, err = h.DeleteQueue(h.admin, "q", false, false)
 		}
 		h.must(errors.Join(err, h.Store().Wait(p.Submit(nil))))
 	}
-	if status, err := h.InspectQueue(nil, "q"); err != nil || status.Messages != 1 {
+	if status, err := h.InspectQueue(h.admin, "q"); err != nil || status.Messages != 1 {
 		t.Errorf("the queue holds %d messages, want 1: %v", status.Messages, err)
 	}
 }

@@ -39,9 +39,12 @@ func (p *Publisher) holdTopology() (release func()) {
 }
 
 func (p *Publisher) submit(settlements map[*queue.Queue][]queue.Receipt) store.Ticket {
+	p.counts.submit(p.vhost)
 	submit := p.batch.Submit
 	if len(settlements) > 0 {
-		submit = func() store.Ticket { return queue.SettleWith(p.batch, settlements) }
+		submit = func() store.Ticket {
+			return queue.SettleWith(p.batch, queue.Settlements{Receipts: settlements, Moved: p.client == nil})
+		}
 	}
 	if len(p.admissions) == 0 {
 		return submit()
@@ -52,6 +55,7 @@ func (p *Publisher) submit(settlements map[*queue.Queue][]queue.Receipt) store.T
 // Discard forgets the staged messages.
 func (p *Publisher) Discard() {
 	p.batch.Discard()
+	p.counts.discard()
 	p.admissions, p.claims, p.heldBytes = nil, nil, 0
 }
 

@@ -1,49 +1,50 @@
-// Package vhost is one namespace of exchanges, queues and bindings, and the one
-// path by which messages enter its queues. Front ends call it, and pass on the
-// *wire.Error that it refuses a request with.
+// Package vhost holds the namespaces of exchanges, queues and bindings, and the
+// one path by which messages enter a queue. It checks each client's permissions.
+// Front ends call it, and pass on the *wire.Error that it refuses a request with.
 package vhost
 
 import (
 	"errors"
 	"fmt"
+	"math"
 	"strings"
 	"sync/atomic"
-	"time"
 
 	"go.uber.org/zap"
-	"go.uber.org/zap/zapcore"
 
 	"github.com/sluicemq/sluice/internal/wire"
 	"github.com/sluicemq/sluice/store"
 )
 
-const (
-	reservedPrefix    = "amq."
-	logLinesPerSecond = 10
-)
+const reservedPrefix = "amq."
 
-// VHost is safe for concurrent use.
+// VHost is one namespace. It is safe for concurrent use.
 type VHost struct {
-	name   string
-	store  *store.Store
-	logger *zap.Logger
+	name      string
+	number    uint64
+	set       *Set
+	store     *store.Store
+	logger    *zap.Logger
+	footprint *footprint // the set's
 
-	// generation advances with every change that can alter a route.
-	generation atomic.Uint64
-	background background
-	closing    atomic.Bool
-	moving     chan struct{} // holds a token for each mover; see move
+	// generation advances with every change that can alter a route, or the right to it.
+	generation  atomic.Uint64
+	metadata    atomic.Pointer[Metadata]
+	deleted     atomic.Bool
+	background  background
+	traffic     traffic
+	defaultFlow flow
 
 	// mu guards the topology. Routing holds it for reading. Nobody holds it while
 	// waiting for a sync.
-	mu          store.RWMutex
-	exchanges   map[string]*exchangeNode
-	queues      map[string]*queueNode
-	footprint   footprint
-	lastNumber  uint64         // of a node or a binding
-	staged      []store.Change // by the change in progress
-	starts      []func()       // of what the change in progress has created
-	lastDefined store.Ticket
+	mu              store.RWMutex
+	exchanges       map[string]*exchangeNode
+	queues          map[string]*queueNode
+	policies        []*policy      // by precedence; replaced, never changed
+	policiesChanged bool           // since they were applied
+	staged          []store.Change // by the change in progress
+	starts          []func()       // of what the change in progress has created
+	lastDefined     store.Ticket
 
 	// admitting puts the batches that meet a gate in order. It
 	// guards every window, and is taken after mu and before a queue's lock.
@@ -77,41 +78,15 @@ const (
 	kindQueue    = "queue"
 )
 
-func newVHost(name string, s *store.Store, logger *zap.Logger) *VHost {
-	v := &VHost{name: name, store: s, exchanges: map[string]*exchangeNode{}, queues: map[string]*queueNode{}}
-	v.mu.Store, v.admitting.Store, v.moving = s, s, make(chan struct{}, maxMovers)
-	// A slow reader of a busy stream is overtaken many times a second.
-	v.logger = logger.WithOptions(zap.WrapCore(func(core zapcore.Core) zapcore.Core {
-		return zapcore.NewSamplerWithOptions(core, time.Second, logLinesPerSecond, 0)
-	}))
-	return v
-}
-
-// Open returns the vhost with its durable topology as the store has it. It starts
-// the store once that is loaded, so a refusal changes no file. Clients can add
-// to the topology until it takes about mostBytes of memory.
-func Open(name string, s *store.Store, mostBytes int64, logger *zap.Logger) (*VHost, error) {
-	v := newVHost(name, s, logger)
-	v.footprint.mostBytes = mostBytes
-	// As one edit, so that expiry and delays start only once all is loaded.
-	_, err := v.edit(func() error {
-		err := v.addStandardExchanges()
-		if err == nil {
-			err = s.Refusal(s.Definitions(v.restore))
-		}
-		if err == nil {
-			err = s.Start()
-		}
-		if err != nil {
-			v.starts = nil
-		}
-		return err
-	})
-	if err != nil {
-		v.Close()
-		return nil, fmt.Errorf("load vhost %q: %w", name, err)
+func (s *Set) newVHost(name string) *VHost {
+	v := &VHost{
+		name: name, set: s, store: s.store, logger: s.logger.With(zap.String("vhost", name)), footprint: &s.footprint,
+		exchanges: map[string]*exchangeNode{}, queues: map[string]*queueNode{},
 	}
-	return v, nil
+	v.mu.Store, v.admitting.Store, v.number, v.traffic.queues.Parent = s.store, s.store, v.nextNumber(), &s.traffic.queues
+	v.setMetadata(&Metadata{})
+	v.addStandardExchanges()
+	return v
 }
 
 // Name returns the name that clients open the vhost by.
@@ -120,12 +95,10 @@ func (v *VHost) Name() string { return v.name }
 // Store returns the store whose tickets the vhost hands out.
 func (v *VHost) Store() *store.Store { return v.store }
 
-// BeginClose says that consumers are about to leave because the broker is
-// stopping, which must not auto-delete their queues.
-func (v *VHost) BeginClose() { v.closing.Store(true) }
+// Deleted reports whether the vhost is gone. A later one of its name is another.
+func (v *VHost) Deleted() bool { return v.deleted.Load() }
 
-// Close lets go of the store. The front ends must have stopped.
-func (v *VHost) Close() {
+func (v *VHost) close() {
 	v.background.stop()
 	v.mu.Lock()
 	defer v.mu.Unlock()
@@ -153,6 +126,9 @@ func (v *VHost) change(edit func() error) error {
 func (v *VHost) edit(edit func() error) (store.Ticket, error) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
+	if v.Deleted() {
+		return 0, noVHost(v.name)
+	}
 	err := edit()
 	v.define()
 	return v.lastDefined, err
@@ -171,10 +147,7 @@ func (v *VHost) define() {
 	v.starts = nil
 }
 
-func (v *VHost) nextNumber() uint64 {
-	v.lastNumber++
-	return v.lastNumber
-}
+func (v *VHost) nextNumber() uint64 { return v.set.lastNumber.Add(1) }
 
 // The texts below follow RabbitMQ's, because applications match on them.
 
@@ -217,6 +190,14 @@ func describeValue(table wire.Table, name string) string {
 func checkNewName(kind, name string) error {
 	if strings.HasPrefix(name, reservedPrefix) {
 		return wire.Errorf(wire.AccessRefused, "%s name '%s' contains reserved prefix 'amq.*'", kind, name)
+	}
+	return nil
+}
+
+// checkName refuses what AMQP could not name. Its front end drops line breaks.
+func checkName(kind, name string) error {
+	if name == "" || len(name) > math.MaxUint8 || strings.ContainsAny(name, "\r\n") {
+		return wire.Errorf(wire.PreconditionFailed, "invalid %s name %.300q: it must be 1 to 255 bytes, without line breaks", kind, name)
 	}
 	return nil
 }

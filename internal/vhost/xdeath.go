@@ -2,11 +2,13 @@ package vhost
 
 import (
 	"encoding/binary"
+	"math"
 	"time"
 
 	"github.com/sluicemq/sluice/internal/message"
 	"github.com/sluicemq/sluice/internal/wire"
 	"github.com/sluicemq/sluice/queue"
+	"github.com/sluicemq/sluice/stream"
 )
 
 // deathHeaders are those that a death writes. All deaths but a message's first
@@ -22,8 +24,13 @@ const usualDeathBytes = 512
 // letter returns m with its death recorded as RabbitMQ does, and the queues that
 // it has died in since it was last rejected. Going back to one of those would
 // be a cycle that no client is part of.
-func (u *undertaker) letter(m *message.Message, cause queue.Cause) (letter *message.Message, cycle []string) {
+func (u *undertaker) letter(dead queue.Dead, to *deadLetterSettings) (letter *message.Message, cycle []string) {
+	m, cause := dead.Message, dead.Cause
 	deaths := u.deaths(m, cause)
+	if u.from.source != nil {
+		// A redrive finds the stream's own copy by it.
+		deaths[0] = deaths[0].AppendExcept(nil, []string{stream.OffsetName}).AppendInt(stream.OffsetName, int64(dead.Receipt.Offset()))
+	}
 	var array []byte
 	rejectedSince := false
 	for _, death := range deaths {
@@ -41,16 +48,16 @@ func (u *undertaker) letter(m *message.Message, cause queue.Cause) (letter *mess
 	}
 	added := make(wire.RawTable, 0, usualDeathBytes).AppendField(replaced[0], wire.Field{Type: 'A', Data: array})
 	for names := replaced[1:]; len(names) > 0; names = names[3:] {
-		added = added.AppendText(names[0], []byte(cause)).AppendText(names[1], []byte(u.name)).AppendText(names[2], m.Exchange)
+		added = added.AppendText(names[0], []byte(cause)).AppendText(names[1], []byte(u.from.name)).AppendText(names[2], m.Exchange)
 	}
 	properties := m.Properties
 	if properties.Has(wire.Expiration) {
 		properties = properties.Replace(wire.Expiration, nil)
 	}
-	letter = &message.Message{Exchange: []byte(u.exchange), RoutingKey: m.RoutingKey, Body: m.Body, DeadLettered: true}
+	letter = &message.Message{Exchange: []byte(to.exchange), RoutingKey: m.RoutingKey, Body: m.Body, DeadLettered: true}
 	letter.Properties = properties.AppendWithHeaders(make([]byte, 0, len(properties)+len(added)+4), replaced, added)
-	if u.hasKey {
-		letter.RoutingKey = []byte(u.key)
+	if to.hasKey {
+		letter.RoutingKey = []byte(to.key)
 	}
 	return letter, cycle
 }
@@ -63,7 +70,7 @@ func (u *undertaker) deaths(m *message.Message, cause queue.Cause) []wire.RawTab
 		for item := range earlier.Items() {
 			death := wire.RawTable(item.Data)
 			reason, _ := death.Text("reason")
-			if name, _ := death.Text("queue"); string(name) != u.name || queue.Cause(reason) != cause {
+			if name, _ := death.Text("queue"); string(name) != u.from.name || queue.Cause(reason) != cause {
 				deaths = append(deaths, death)
 				continue
 			}
@@ -87,11 +94,37 @@ func (u *undertaker) newDeath(m *message.Message, cause queue.Cause) wire.RawTab
 		}
 	}
 	death := make(wire.RawTable, 0, usualDeathBytes/2).AppendInt("count", 1).
-		AppendText("reason", []byte(cause)).AppendText("queue", []byte(u.name)).
+		AppendText("reason", []byte(cause)).AppendText("queue", []byte(u.from.name)).
 		AppendField("time", wire.Field{Type: 'T', Data: binary.BigEndian.AppendUint64(nil, uint64(time.Now().Unix()))}).
 		AppendText("exchange", m.Exchange).AppendField("routing-keys", wire.Field{Type: 'A', Data: keys})
 	if m.Properties.Has(wire.Expiration) {
 		death = death.AppendText("original-expiration", m.Properties.Get(wire.Expiration))
 	}
 	return death
+}
+
+// lastDeath returns nil unless a broker wrote it.
+func lastDeath(m *message.Message) wire.RawTable {
+	if deaths, _ := m.Properties.Headers().Get(deathHeaders[0]); m.DeadLettered {
+		for death := range deaths.Items() {
+			return death.Data
+		}
+	}
+	return nil
+}
+
+// asBefore returns m with the exchange and the routing key that it died with.
+func asBefore(m *message.Message, death wire.RawTable) *message.Message {
+	before := *m
+	if exchange, found := death.Text("exchange"); found && len(exchange) <= math.MaxUint8 {
+		before.Exchange = exchange
+	}
+	keys, _ := death.Get("routing-keys")
+	for item := range keys.Items() {
+		if key, isText := item.Text(); isText && len(key) <= math.MaxUint8 {
+			before.RoutingKey = key
+			break
+		}
+	}
+	return &before
 }
