@@ -22,6 +22,7 @@ import (
 	"github.com/sluicemq/sluice/config"
 	"github.com/sluicemq/sluice/internal/amqp"
 	"github.com/sluicemq/sluice/internal/auth"
+	"github.com/sluicemq/sluice/internal/catalog"
 	"github.com/sluicemq/sluice/internal/vhost"
 	"github.com/sluicemq/sluice/store"
 )
@@ -35,6 +36,7 @@ type Broker struct {
 	store              *store.Store
 	vhosts             *vhost.Set
 	vhost              *vhost.VHost
+	catalog            *catalog.Catalog
 	amqp               *amqp.Server
 	amqpAddr, httpAddr net.Addr
 	listeners          []listener
@@ -83,20 +85,14 @@ func (b *Broker) start(cfg config.Config) (err error) {
 		return err
 	}
 	b.stops = append(b.stops, b.store.Close)
-	if b.vhosts, err = vhost.Load(b.store, b.memory.topology, b.logger); err != nil {
+	if b.catalog, err = catalog.Open(b.store, catalog.Options{TopologyBytes: b.memory.topology, Logger: b.logger}); err != nil {
 		return err
 	}
 	b.stops = append(b.stops, func() error {
-		b.vhosts.Close()
+		b.catalog.Close()
 		return nil
 	})
-	if err := b.store.Start(); err != nil {
-		return err
-	}
-	b.vhosts.Start()
-	if _, err := b.vhosts.Put(vhost.DefaultName, nil); err != nil {
-		return err
-	}
+	b.vhosts = b.catalog.VHosts()
 	b.vhost = b.vhosts.All()[0]
 	if err := b.listen(cfg); err != nil {
 		return err

@@ -1,7 +1,7 @@
 package broker
 
 import (
-	"github.com/sluicemq/sluice/internal/vhost"
+	"github.com/sluicemq/sluice/internal/catalog"
 	"github.com/sluicemq/sluice/store"
 )
 
@@ -13,5 +13,5 @@ func Check(options store.ExamineOptions) (store.Summary, error) {
 	if err != nil {
 		return store.Summary{}, err
 	}
-	return vhost.Examine(examination, func(_ store.Definition, damage error) error { return damage })
+	return catalog.Examine(examination)
 }
