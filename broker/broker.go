@@ -11,10 +11,11 @@ package broker
 
 import (
 	"errors"
-	"net"
+	"fmt"
+	"io"
 	"net/url"
+	"os"
 	"slices"
-	"strconv"
 	"sync"
 
 	"go.uber.org/zap"
@@ -23,7 +24,8 @@ import (
 	"github.com/sluicemq/sluice/internal/amqp"
 	"github.com/sluicemq/sluice/internal/auth"
 	"github.com/sluicemq/sluice/internal/catalog"
-	"github.com/sluicemq/sluice/internal/vhost"
+	"github.com/sluicemq/sluice/internal/certs"
+	"github.com/sluicemq/sluice/internal/definitions"
 	"github.com/sluicemq/sluice/store"
 )
 
@@ -32,14 +34,13 @@ type Broker struct {
 	logger *zap.Logger
 	fs     store.FS
 	memory memoryPlan
+	login  *url.Userinfo // of the user that a new data directory starts with
 
-	store              *store.Store
-	vhosts             *vhost.Set
-	vhost              *vhost.VHost
-	catalog            *catalog.Catalog
-	amqp               *amqp.Server
-	amqpAddr, httpAddr net.Addr
-	listeners          []listener
+	store     *store.Store
+	catalog   *catalog.Catalog
+	certs     *certs.Source // nil without TLS
+	amqp      *amqp.Server
+	listeners []listener
 
 	stops    []func() error // run last to first
 	stopOnce sync.Once
@@ -70,12 +71,58 @@ func Start(cfg config.Config, options ...Option) (*Broker, error) {
 	if err := b.start(cfg); err != nil {
 		return nil, errors.Join(err, b.Close())
 	}
-	b.logger.Info("ready", zap.Stringer("amqp", b.amqpAddr), zap.Stringer("http", b.httpAddr),
-		zap.Stringer("memory-limit", b.memory.limit), zap.Int("max-connections", planFiles(cfg).amqp))
+	b.logger.Info("ready", append(b.logListeners(),
+		zap.Stringer("memory-limit", b.memory.limit), zap.Int("max-connections", planFiles(cfg).amqp))...)
 	return b, nil
 }
 
-func (b *Broker) start(cfg config.Config) (err error) {
+// start reads all other files before it touches the data directory.
+func (b *Broker) start(cfg config.Config) error {
+	options, err := b.catalogOptions(cfg)
+	if err != nil {
+		return err
+	}
+	if err := b.loadCertificates(cfg); err != nil {
+		return err
+	}
+	if err := b.openData(cfg, options); err != nil {
+		return err
+	}
+	if err := b.listen(cfg); err != nil {
+		return err
+	}
+	b.serveAMQP(cfg)
+	return b.serveHTTP(cfg)
+}
+
+func (b *Broker) catalogOptions(cfg config.Config) (catalog.Options, error) {
+	password, err := cfg.ReadAdminPassword()
+	if err != nil {
+		return catalog.Options{}, err
+	}
+	options := catalog.Options{TopologyBytes: b.memory.topology, AdminUser: cfg.AdminUser, AdminPassword: string(password), Logger: b.logger}
+	if b.login = url.UserPassword(auth.GuestUser, auth.GuestPassword); cfg.AdminUser != "" {
+		b.login = url.UserPassword(options.AdminUser, options.AdminPassword)
+	}
+	if cfg.LoadDefinitions != "" {
+		if options.Definitions, err = readDefinitions(cfg.LoadDefinitions); err != nil {
+			return catalog.Options{}, fmt.Errorf("load-definitions: %w", err)
+		}
+	}
+	return options, nil
+}
+
+// readDefinitions reads one byte more than an import takes, so that it refuses a larger file.
+func readDefinitions(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	text, err := io.ReadAll(io.LimitReader(file, definitions.MaxFileBytes+1))
+	return text, errors.Join(err, file.Close())
+}
+
+func (b *Broker) openData(cfg config.Config, options catalog.Options) (err error) {
 	b.store, err = store.Load(store.Options{
 		Dir: cfg.DataDir, FS: b.fs, Logger: b.logger,
 		TransientBytes: b.memory.transient, CacheBytes: b.memory.caches,
@@ -85,49 +132,42 @@ func (b *Broker) start(cfg config.Config) (err error) {
 		return err
 	}
 	b.stops = append(b.stops, b.store.Close)
-	if b.catalog, err = catalog.Open(b.store, catalog.Options{TopologyBytes: b.memory.topology, Logger: b.logger}); err != nil {
+	if b.catalog, err = catalog.Open(b.store, options); err != nil {
 		return err
 	}
 	b.stops = append(b.stops, func() error {
 		b.catalog.Close()
 		return nil
 	})
-	b.vhosts = b.catalog.VHosts()
-	b.vhost = b.vhosts.All()[0]
-	if err := b.listen(cfg); err != nil {
-		return err
-	}
-	b.serveAMQP(cfg)
-	return b.serveHTTP(cfg)
+	return nil
 }
 
 func (b *Broker) serveAMQP(cfg config.Config) {
-	server := amqp.Serve(b.listenersFor(protocolAMQP)[0], amqp.Options{
-		VHost: b.vhost, Heartbeat: cfg.Heartbeat, AckTimeout: cfg.ConsumerTimeout,
+	b.amqp = amqp.NewServer(amqp.Options{
+		Catalog: b.catalog, LoginName: cfg.TLSLoginName, Heartbeat: cfg.Heartbeat, AckTimeout: cfg.ConsumerTimeout,
 		MaxMessageBytes: uint64(cfg.MaxMessageSize), MemoryBytes: b.memory.clients, Logger: b.logger,
 		MaxConnections: func() int { return planFiles(cfg).amqp },
 	})
-	b.amqp = server
+	b.catalog.OnAccessChange(b.amqp.Reauthorize)
+	for _, l := range b.listeners {
+		if l.protocol == protocolAMQP || l.protocol == protocolAMQPS {
+			b.amqp.Serve(l.Listener, l.tls)
+		}
+	}
 	b.stops = append(b.stops, func() error {
-		b.vhosts.BeginClose()
-		return server.Close()
+		b.catalog.VHosts().BeginClose()
+		return b.amqp.Close()
 	})
 }
 
-// AMQPAddr returns the address that the AMQP listener is bound to.
-func (b *Broker) AMQPAddr() net.Addr { return b.amqpAddr }
-
-// HTTPAddr returns the address that the HTTP listener is bound to.
-func (b *Broker) HTTPAddr() net.Addr { return b.httpAddr }
-
-// URL returns what a client on this machine dials.
+// URL returns what a client on this machine dials: the plain AMQP listener if there
+// is one, as guest or, with its password, as the first administrator.
 func (b *Broker) URL() string {
-	host := b.amqpAddr.String()
-	if addr, ok := b.amqpAddr.(*net.TCPAddr); ok && addr.IP.IsUnspecified() {
-		host = net.JoinHostPort("127.0.0.1", strconv.Itoa(addr.Port))
+	scheme, address := "amqp", b.AMQPAddr()
+	if address == nil {
+		scheme, address = "amqps", b.AMQPSAddr()
 	}
-	login := url.UserPassword(auth.GuestUser, auth.GuestPassword)
-	return (&url.URL{Scheme: "amqp", User: login, Host: host, Path: "/"}).String()
+	return (&url.URL{Scheme: scheme, User: b.login, Host: dialable(address), Path: "/"}).String()
 }
 
 // HeapLimit returns the part of the memory limit that is for Go's own memory. A

@@ -19,9 +19,14 @@ func newServeCommand() *cobra.Command {
 		Use:   "serve",
 		Short: "Run the broker in the foreground",
 		Long: `Run the broker in the foreground until SIGINT or SIGTERM. It logs to standard error.
+SIGHUP has it read its certificates again at once.
 
 A setting comes from its flag, else its variable (--data-dir is SLUICE_DATA_DIR),
 else the --config file, where its key is the flag's name.`,
+		Example: `  sluice serve --data-dir /var/lib/sluice
+  sluice serve --amqp-listen :5672 --admin-user ops --admin-password-file /run/secrets/sluice
+  sluice serve --amqps-listen :5671 --tls-cert fullchain.pem --tls-key privkey.pem
+  sluice serve --config sluice.yaml --load-definitions definitions.json`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			cfg, err := config.Load(cmd.Flags())
@@ -46,6 +51,8 @@ func serve(cfg config.Config) error {
 	// signal twice, and the second must not cut the shutdown short.
 	stop := make(chan os.Signal, 1)
 	signal.Notify(stop, os.Interrupt, syscall.SIGTERM)
+	reload := make(chan os.Signal, 1)
+	signal.Notify(reload, syscall.SIGHUP)
 	// Losing the reader of the log is no reason to drop clients.
 	signal.Ignore(syscall.SIGPIPE)
 
@@ -55,10 +62,16 @@ func serve(cfg config.Config) error {
 	}
 	// Otherwise garbage could double what the broker holds.
 	debug.SetMemoryLimit(min(b.HeapLimit(), debug.SetMemoryLimit(-1)))
-	select {
-	case received := <-stop:
-		log.Info("shutting down", zap.Stringer("signal", received))
-	case <-b.Failed():
+	for {
+		select {
+		case <-reload:
+			log.Info("SIGHUP: certificates are read again; other settings need a restart")
+			_ = b.ReloadCertificates() // the broker logs it
+		case received := <-stop:
+			log.Info("shutting down", zap.Stringer("signal", received))
+			return b.Close()
+		case <-b.Failed():
+			return b.Close()
+		}
 	}
-	return b.Close()
 }

@@ -106,12 +106,12 @@ func (c *connection) waitOut(shortage func() string) error {
 		if !announced && (reason == lowOnDisk || (reason != "" && time.Since(since) >= announceAfter)) {
 			announced = true
 			c.options.Logger.Info("publisher blocked", c.logClient(), zap.String("reason", reason))
-			c.announce(&wire.ConnectionBlocked{Reason: reason})
+			c.announce(reason, &wire.ConnectionBlocked{Reason: reason})
 		}
 		return reason == ""
 	})
 	if announced && err == nil {
-		c.announce(&wire.ConnectionUnblocked{})
+		c.announce("", &wire.ConnectionUnblocked{})
 	}
 	return err
 }
@@ -122,7 +122,7 @@ func (c *connection) waitOut(shortage func() string) error {
 func (c *connection) abandonStaged() {
 	c.publisher.Discard()
 	for _, ch := range c.published {
-		ch.inPublished, ch.origin.Sequence = false, ch.submitted
+		ch.inPublished, ch.origin.Sequence, ch.tally = false, ch.submitted, tally{}
 	}
 	c.published, c.blameless = nil, true
 	for _, consumer := range c.settling {
@@ -132,9 +132,11 @@ func (c *connection) abandonStaged() {
 	}
 }
 
-func (c *connection) announce(method wire.Method) {
-	if c.wantsBlockedNotice {
-		c.out.send(0, method, nil)
+func (c *connection) announce(blockedBy string, method wire.Method) {
+	c.out.mu.Lock()
+	defer c.out.mu.Unlock()
+	if c.blockedBy = blockedBy; c.wantsBlockedNotice {
+		c.out.sendLocked(0, method, nil)
 	}
 }
 

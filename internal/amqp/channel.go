@@ -10,24 +10,26 @@ import (
 )
 
 type channel struct {
-	id   uint16
-	conn *connection
-	out  *output
+	id     uint16
+	serial uint64 // never reused by the server
+	conn   *connection
+	out    *output
 
 	// The connection's reader only.
-	closing              bool // we have sent channel.close and await the answer
-	incoming             partialPublish
-	confirming           bool
-	tx                   *transaction // nil until tx.select; set under out.mu
-	origin               vhost.Origin // counts publishes since confirm.select, or commits since tx.select
-	submitted            uint64       // origin.Sequence as of the last flush
-	inPublished          bool
-	lastQueue            string // the last declared, which an empty queue name stands for
-	prefetch             int    // for each consumer started from now on; 0 is no limit
-	replyTag, replyQueue string // of its direct reply-to consumer; empty without one
-	getter               *consumer
-	gotten               int // by basic.get, and unacknowledged
-	getAllowance         allowance
+	closing                    bool // we have sent channel.close and await the answer
+	incoming                   partialPublish
+	confirming                 bool         // set under out.mu
+	tx                         *transaction // nil until tx.select; set under out.mu
+	origin                     vhost.Origin // counts publishes since confirm.select, or commits since tx.select
+	submitted                  uint64       // origin.Sequence as of the last flush
+	inPublished, inTransacting bool
+	tally                      tally
+	lastQueue                  string // the last declared, which an empty queue name stands for
+	prefetch                   int    // for each consumer started from now on; 0 is no limit; set under out.mu
+	replyTag, replyQueue       string // of its direct reply-to consumer; empty without one
+	getter                     *consumer
+	gotten                     int // by basic.get, and unacknowledged
+	getAllowance               allowance
 
 	// Guarded by out.mu.
 	stopped        bool     // takes no more deliveries
@@ -40,6 +42,11 @@ type channel struct {
 	sharedPrefetch int // for all consumers together; 0 is no limit
 	sharedUnacked  int
 	starved        []*consumer // refused for sharedPrefetch
+
+	// For reports, and guarded by out.mu.
+	counts                                  ChannelCounts
+	countedSequence                         uint64 // origin.Sequence as of the counts
+	uncommittedMessages, uncommittedAnswers int
 }
 
 func (ch *channel) handleFrame(frame *wire.Frame) error {
@@ -92,7 +99,9 @@ func (ch *channel) handleMethod(method wire.Method) error {
 		if ch.tx != nil {
 			return wire.Errorf(wire.PreconditionFailed, "cannot switch from tx to confirm mode")
 		}
+		ch.out.mu.Lock()
 		ch.confirming = true
+		ch.out.mu.Unlock()
 		return ch.reply(m.NoWait, &wire.ConfirmSelectOk{}, nil)
 	case *wire.TxSelect:
 		return ch.reply(false, &wire.TxSelectOk{}, ch.selectTransactions())
@@ -167,6 +176,10 @@ func (ch *channel) release() {
 	ch.incoming.dropPieces(ch.conn)
 	ch.incoming = partialPublish{}
 	ch.out.mu.Lock()
+	if !ch.released {
+		ch.conn.openChannels--
+		ch.conn.server.census.closeChannel(ch.conn.client.Account)
+	}
 	ch.stopped, ch.released = true, true
 	consumers := ch.consumers
 	ch.consumers, ch.starved = nil, nil
@@ -181,6 +194,8 @@ func (ch *channel) release() {
 }
 
 func (ch *channel) forget() {
+	ch.out.mu.Lock()
+	defer ch.out.mu.Unlock()
 	delete(ch.conn.channels, ch.id)
 	ch.conn.recent = nil
 }

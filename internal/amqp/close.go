@@ -1,9 +1,11 @@
 package amqp
 
 import (
+	"context"
 	"errors"
 	"io"
 	"net"
+	"syscall"
 	"time"
 
 	"go.uber.org/zap"
@@ -27,7 +29,7 @@ func (c *connection) closeChannels() {
 		ch.release()
 	}
 	c.arriving.set(&c.budget.arriving, 0)
-	c.vhost.Release(&c.owner)
+	c.vhost.Release(&c.client)
 }
 
 // close ends the conversation in the way that its cause calls for.
@@ -41,14 +43,19 @@ func (c *connection) close(cause error) {
 		c.out.finish(deadline)
 		// The client hangs up first. Some take an earlier end of file for a failure.
 		c.in.discard(deadline)
+	case errors.Is(cause, errNoTLS):
+		if !isProbe(cause) {
+			c.options.Logger.Warn("connection refused", c.logClient(), zap.Error(cause))
+		}
+		c.socket.(*tlsSocket).abandon(deadline)
 	case errors.Is(cause, errWrongProtocol):
 		c.options.Logger.Warn("connection refused", c.logClient(), zap.Error(cause))
 		_ = c.socket.SetWriteDeadline(deadline)
 		_, _ = io.WriteString(c.socket, wire.ProtocolHeader)
 		c.hangUp(deadline)
-	case socketFailed || errors.Is(cause, io.EOF) || errors.Is(cause, errFrozen) || errors.Is(cause, errGoneWhileBlocked):
+	case socketFailed || errors.Is(cause, errTLSEnded) || errors.Is(cause, io.EOF) || errors.Is(cause, errFrozen) || errors.Is(cause, errGoneWhileBlocked):
 		// Port probes connect and leave, and are not worth a line.
-		if c.user != "" {
+		if c.facts.User != "" {
 			c.options.Logger.Warn("connection lost", c.logClient(), zap.Error(cause))
 		}
 		c.out.finish(deadline)
@@ -59,13 +66,18 @@ func (c *connection) close(cause error) {
 	c.in.release()
 }
 
+// isProbe reports whether a TLS client left, or was left, without a word.
+func isProbe(cause error) bool {
+	return errors.Is(cause, io.EOF) || errors.Is(cause, syscall.ECONNRESET) || errors.Is(cause, context.Canceled)
+}
+
 func (c *connection) refuse(cause error, deadline time.Time) {
 	refusal, ok := errors.AsType[*wire.Error](cause)
 	if !ok {
 		refusal = &wire.Error{Code: wire.InternalError, Reason: cause.Error()}
 	}
 	if refusal.Code != wire.ConnectionForced {
-		c.options.Logger.Warn("closing connection", c.logClient(), zap.Error(refusal))
+		c.options.Logger.Warn("closing connection", c.logClient(), zap.Error(cause))
 	}
 	c.out.send(0, &wire.ConnectionClose{Code: refusal.Code, Text: refusal.Error(), Cause: c.handling}, nil)
 	// Reading goes on meanwhile: a client that is blocked in a write may not read

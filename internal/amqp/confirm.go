@@ -12,11 +12,11 @@ func (c *connection) confirmPublished() {
 
 func (ch *channel) confirmWhenSafe() {
 	c, origin := ch.conn, &ch.origin
-	if len(origin.Refused) > 0 && ch.confirming {
-		ch.out.mu.Lock()
+	ch.out.mu.Lock()
+	if ch.countSubmitted(); ch.confirming {
 		ch.refused = append(ch.refused, origin.Refused...)
-		ch.out.mu.Unlock()
 	}
+	ch.out.mu.Unlock()
 	c.ticket, origin.Refused = max(c.ticket, origin.Ticket), nil
 	if origin.Sequence > 0 && !c.store.Notify(origin.Ticket, ch, origin.Sequence) {
 		ch.Committed(origin.Sequence)
@@ -40,18 +40,25 @@ func (ch *channel) Committed(sequence uint64) {
 		return
 	}
 	// Answers go in order, so that a cumulative ack never reaches over a nack.
-	before := o.pendingBytes()
+	before, confirmed := o.pendingBytes(), ch.counts.Confirmed
 	for ; len(ch.refused) > 0 && ch.refused[0] <= sequence; ch.refused = ch.refused[1:] {
 		ch.answerUpTo(wire.BasicAckID, ch.refused[0]-1)
 		ch.answerUpTo(wire.BasicNackID, ch.refused[0])
 	}
 	ch.answerUpTo(wire.BasicAckID, sequence)
+	ch.conn.vhost.CountConfirms(ch.counts.Confirmed - confirmed)
 	o.replied(before)
 }
 
 func (ch *channel) answerUpTo(method wire.MethodID, sequence uint64) {
-	if sequence > ch.confirmed {
-		answer, f := wire.Settlement{Method: method, DeliveryTag: sequence, Multiple: sequence > ch.confirmed+1}, ch.out.buffer()
-		f.bytes, ch.confirmed = answer.Append(f.bytes, ch.id), sequence
+	if sequence <= ch.confirmed {
+		return
 	}
+	if method == wire.BasicAckID {
+		ch.counts.Confirmed += sequence - ch.confirmed
+	} else {
+		ch.counts.Refused += sequence - ch.confirmed
+	}
+	answer, f := wire.Settlement{Method: method, DeliveryTag: sequence, Multiple: sequence > ch.confirmed+1}, ch.out.buffer()
+	f.bytes, ch.confirmed = answer.Append(f.bytes, ch.id), sequence
 }

@@ -15,11 +15,21 @@ import (
 	"github.com/sluicemq/sluice/store"
 )
 
-// connection's fields belong to its reader goroutine, apart from out and those
-// that the handshake fixes.
+// stage is how far a connection has come.
+type stage uint8
+
+const (
+	opening stage = iota
+	open
+	closing
+)
+
+// connection's fields belong to its reader goroutine, apart from out, those that
+// the handshake fixes, and those that reports read.
 type connection struct {
+	id      uint64
+	server  *Server
 	options *Options
-	vhost   *vhost.VHost
 	store   *store.Store
 	budget  *budget
 	socket  net.Conn
@@ -28,19 +38,25 @@ type connection struct {
 	woken   chan struct{} // ends a pause of the reader
 	refusal error         // what connection.open is answered with, if the server is full
 
-	user                                  string
-	channelMax                            uint16
-	heartbeat                             time.Duration
+	// Fixed by the handshake.
+	vhost                                 *vhost.VHost
+	client                                vhost.Client
+	facts                                 ConnectionReport // without what changes
 	wantsCancelNotice, wantsBlockedNotice bool
 
-	owner     vhost.Client
-	channels  map[uint16]*channel
+	// The reader changes these under out.mu.
+	stage        stage
+	channels     map[uint16]*channel
+	openChannels int    // those among them that are not released
+	blockedBy    string // empty unless the client has been blocked for long enough to be told
+
 	recent    *channel      // saves a map lookup per frame; may be nil
 	blameless bool          // it is ending through no fault of its messages, so requeues do not count
 	handling  wire.MethodID // what a refusal is blamed on
 
 	publisher   *vhost.Publisher
 	published   []*channel                       // those with publishes since the last flush
+	transacting []*channel                       // those whose transactions have grown since then
 	ticket      store.Ticket                     // covers every publish that has been flushed
 	borrower    *channel                         // its half-read publish points into the read buffer
 	settling    []*consumer                      // those with acknowledgements since the last flush
@@ -53,13 +69,14 @@ type connection struct {
 	transactionBytes int     // in the open transactions of all channels
 }
 
-func newConnection(options *Options, budget *budget, socket net.Conn) *connection {
+func newConnection(s *Server, id uint64, socket net.Conn) *connection {
 	c := &connection{
-		options: options, vhost: options.VHost, store: options.VHost.Store(), budget: budget, socket: socket,
-		woken: make(chan struct{}, 1), channels: map[uint16]*channel{},
+		id: id, server: s, options: &s.options, store: s.options.Catalog.VHosts().Store(), budget: s.budget, socket: socket,
+		woken: make(chan struct{}, 1), facts: factsOf(id, socket), channels: map[uint16]*channel{},
 	}
-	c.in.socket, c.in.buffers, c.in.frameMax, c.in.mostBytes = socket, &budget.buffers, handshakeFrameMax, handshakeFrameMax+wire.FrameOverhead
-	c.out.init(socket, budget)
+	c.client.Name = c.facts.Name
+	c.in.socket, c.in.buffers, c.in.frameMax, c.in.mostBytes = socket, &s.budget.buffers, handshakeFrameMax, handshakeFrameMax+wire.FrameOverhead
+	c.out.init(socket, s.budget)
 	return c
 }
 
@@ -68,12 +85,39 @@ func newConnection(options *Options, budget *budget, socket net.Conn) *connectio
 func (c *connection) serve() {
 	err := c.recovering(c.handshake)
 	if err == nil {
-		c.options.Logger.Debug("connection opened", c.logClient(), zap.String("user", c.user))
+		err = c.enter()
+	}
+	if err == nil {
+		c.options.Logger.Debug("connection opened", c.logClient(), zap.String("user", c.facts.User), zap.String("vhost", c.facts.VHost))
 		err = c.readFrames()
-		c.blameless = c.blameless || errors.Is(err, store.ErrUnreadable)
+		c.blameless = c.blameless || errors.Is(err, store.ErrUnreadable) || c.shutOut() != ""
 		c.closeChannels()
+		c.leave()
 	}
 	c.close(err)
+}
+
+// enter counts the connection as open, and tells the client.
+func (c *connection) enter() error {
+	if err := c.server.census.openConnection(c.client.Account, c.vhost); err != nil {
+		return err
+	}
+	c.publisher = c.vhost.NewPublisher(&c.client)
+	c.out.mu.Lock()
+	c.stage = open
+	c.out.sendLocked(0, &wire.ConnectionOpenOk{}, nil)
+	c.out.mu.Unlock()
+	// Reauthorize has passed this connection over until now.
+	c.closeIfShutOut()
+	return nil
+}
+
+// leave comes before the last word, so a client that has heard that can connect again.
+func (c *connection) leave() {
+	c.out.mu.Lock()
+	c.stage = closing
+	c.out.mu.Unlock()
+	c.server.census.closeConnection(c.client.Account, c.vhost)
 }
 
 func (c *connection) recovering(work func() error) (err error) {
@@ -88,10 +132,12 @@ func (c *connection) recovering(work func() error) (err error) {
 
 func (c *connection) logClient() zap.Field { return zap.Stringer("client", c.socket.RemoteAddr()) }
 
-// interrupt has the reader close the connection. Any goroutine may call it.
-func (c *connection) interrupt(cause error) {
-	c.in.interrupt(cause)
-	c.out.stopWaiting()
+// interrupt has the reader close the connection, and reports whether this is the
+// first cause. Any goroutine may call it.
+func (c *connection) interrupt(cause error) bool {
+	defer c.wake()
+	defer c.out.stopWaiting()
+	return c.in.interrupt(cause)
 }
 
 // readFrames returns why the connection ends.
@@ -118,8 +164,8 @@ func (c *connection) readFrames() error {
 // awaitFrames reads once, and meanwhile watches heartbeats and acknowledgements.
 func (c *connection) awaitFrames() error {
 	var silentAt time.Time
-	if c.heartbeat > 0 {
-		silentAt = time.Now().Add(2 * c.heartbeat)
+	if c.facts.Heartbeat > 0 {
+		silentAt = time.Now().Add(2 * c.facts.Heartbeat)
 	}
 	for {
 		deadline := silentAt
@@ -136,7 +182,7 @@ func (c *connection) awaitFrames() error {
 		if err := c.in.fill(deadline); !errors.Is(err, os.ErrDeadlineExceeded) {
 			return err
 		} else if deadline.Equal(silentAt) {
-			return fmt.Errorf("missed heartbeats for %s: %w", 2*c.heartbeat, err)
+			return fmt.Errorf("missed heartbeats for %s: %w", 2*c.facts.Heartbeat, err)
 		}
 	}
 }
@@ -190,16 +236,26 @@ func (c *connection) handleFrameWithoutChannel(frame *wire.Frame) error {
 	}
 	switch method.(type) {
 	case *wire.ChannelOpen:
-		if frame.Channel > c.channelMax {
-			return wire.Errorf(wire.NotAllowed, "channel %d is above the negotiated channel_max (%d)", frame.Channel, c.channelMax)
-		}
-		c.channels[frame.Channel] = &channel{id: frame.Channel, conn: c, out: &c.out}
-		c.out.send(frame.Channel, &wire.ChannelOpenOk{}, nil)
-		return nil
+		return c.openChannel(frame.Channel)
 	case *wire.ChannelCloseOk:
 		return nil // both sides closed the channel at once
 	}
 	return wire.Errorf(wire.ChannelError, "expected 'channel.open'")
+}
+
+func (c *connection) openChannel(id uint16) error {
+	if int(id) > c.facts.ChannelMax {
+		return wire.Errorf(wire.NotAllowed, "channel %d is above the negotiated channel_max (%d)", id, c.facts.ChannelMax)
+	}
+	if err := c.server.census.openChannel(c.client.Account); err != nil {
+		return err
+	}
+	c.out.mu.Lock()
+	defer c.out.mu.Unlock()
+	c.channels[id] = &channel{id: id, serial: c.server.lastChannelID.Add(1), conn: c, out: &c.out}
+	c.openChannels++
+	c.out.sendLocked(id, &wire.ChannelOpenOk{}, nil)
+	return nil
 }
 
 // parseMethod returns a nil method for those that only a channel decodes.
@@ -239,6 +295,7 @@ func unexpectedFrame(frame *wire.Frame, expected string) error {
 // flush passes on the publishes and acknowledgements read so far. If there are
 // both they share a commit, so a crash cannot keep the later and lose the earlier.
 func (c *connection) flush() error {
+	c.countUncommitted()
 	if len(c.published) == 0 {
 		c.submitSettlements()
 	} else {

@@ -14,13 +14,11 @@ func (ch *channel) setPrefetch(m *wire.BasicQos) error {
 	if m.PrefetchSize != 0 {
 		return wire.Errorf(wire.NotImplemented, "prefetch_size!=0 (%d)", m.PrefetchSize)
 	}
-	// As in RabbitMQ, setting the per-consumer limit lifts the shared one.
-	shared := int(m.PrefetchCount)
-	if !m.Global {
-		ch.prefetch, shared = int(m.PrefetchCount), 0
-	}
 	ch.out.mu.Lock()
-	ch.sharedPrefetch = shared
+	// As in RabbitMQ, setting the per-consumer limit lifts the shared one.
+	if ch.sharedPrefetch = int(m.PrefetchCount); !m.Global {
+		ch.prefetch, ch.sharedPrefetch = int(m.PrefetchCount), 0
+	}
 	ch.out.sendLocked(ch.id, &wire.BasicQosOk{}, nil)
 	ch.out.mu.Unlock()
 	ch.resumeStarved()
@@ -49,8 +47,9 @@ func (ch *channel) consume(m *wire.BasicConsume) error {
 		return wire.Errorf(wire.PreconditionFailed, "reply consumer already set")
 	}
 
-	c := &consumer{channel: ch, tag: []byte(tag), autoAck: m.NoAck, prefetch: ch.prefetch}
-	c.subscription, err = ch.conn.vhost.Consume(&ch.conn.owner, vhost.ConsumerSpec{
+	c := &consumer{channel: ch, tag: []byte(tag), autoAck: m.NoAck, prefetch: ch.prefetch, exclusive: m.Exclusive, arguments: m.Arguments}
+	accessChanges := ch.conn.server.accessChanges.Load()
+	c.subscription, err = ch.conn.vhost.Consume(&ch.conn.client, vhost.ConsumerSpec{
 		Queue: name, Tag: m.ConsumerTag, AutoAck: m.NoAck, Exclusive: m.Exclusive, Arguments: m.Arguments,
 		OwnPrefetch: ch.prefetch > 0, SharedPrefetch: shared, AckTimeout: ch.conn.options.AckTimeout,
 	}, c)
@@ -72,10 +71,14 @@ func (ch *channel) consume(m *wire.BasicConsume) error {
 	if !m.NoWait {
 		o.sendLocked(ch.id, &wire.BasicConsumeOk{ConsumerTag: tag}, nil)
 	}
-	if c.queueDeleted {
-		c.announceDeletion()
+	if c.ended {
+		c.announceEnd()
 	}
 	o.mu.Unlock()
+	// Reauthorize has passed this consumer over until now.
+	if ch.conn.server.accessChanges.Load() != accessChanges {
+		c.reauthorize()
+	}
 	c.subscription.Resume()
 	return nil
 }
@@ -114,6 +117,7 @@ func (ch *channel) get(m *wire.BasicGet) error {
 			ch.unacked.add(delivery{tag: ch.lastTag, receipt: d.Receipt, sentMillis: d.NowMillis, consumer: ch.getter})
 			ch.gotten++
 		}
+		ch.counts.addDelivery(d, m.NoAck, &ch.counts.Got, &ch.counts.GotNoAck)
 		content := d.Message
 		content.Properties = o.buffer().propertiesOf(d)
 		o.sendLocked(ch.id, &wire.BasicGetOk{
@@ -123,10 +127,15 @@ func (ch *channel) get(m *wire.BasicGet) error {
 	}
 	var found bool
 	if paused := ch.conn.pauseUntil(func() bool {
-		found, err = ch.conn.vhost.Get(&ch.conn.owner, name, m.NoAck, ch.conn, receive)
+		found, err = ch.conn.vhost.Get(&ch.conn.client, name, m.NoAck, ch.conn, receive)
 		return !errors.Is(err, queue.ErrNoMemory)
 	}); paused != nil {
 		return paused
+	}
+	if err == nil && !found {
+		o.mu.Lock()
+		ch.counts.GotEmpty++
+		o.mu.Unlock()
 	}
 	// One read can hold thousands of gets.
 	if err == nil {

@@ -22,7 +22,9 @@ type consumer struct {
 	subscription *vhost.Consumer
 	queue        *queue.Queue
 	tag          []byte
+	arguments    wire.Table
 	autoAck      bool
+	exclusive    bool
 	prefetch     int
 	ackTimeout   time.Duration // 0 is none
 
@@ -32,7 +34,7 @@ type consumer struct {
 	warned           bool // of reaching it
 	stalled, overdue bool // in output.stalled; just out of it
 	starved          bool // in channel.starved
-	queueDeleted     bool
+	ended            bool // by the broker: its queue is gone, or it may no longer read
 
 	// The connection's reader only: answers since the last flush.
 	answers  [verdicts][]queue.Receipt
@@ -54,6 +56,7 @@ func (c *consumer) Offer(d *queue.Delivery) bool {
 		ch.sharedUnacked++
 		c.unacked++
 	}
+	ch.counts.addDelivery(d, c.autoAck, &ch.counts.Delivered, &ch.counts.DeliveredNoAck)
 	var method wire.BasicDeliver
 	method.ConsumerTag, method.DeliveryTag, method.Redelivered = c.tag, ch.lastTag, d.Redelivered
 	method.Exchange, method.RoutingKey = d.Exchange, d.RoutingKey
@@ -111,7 +114,7 @@ func (c *consumer) Credit() int {
 func (c *consumer) hasRoom() bool {
 	ch := c.channel
 	o := ch.out
-	if ch.stopped || o.broken || (c.prefetch > 0 && c.unacked >= c.prefetch) {
+	if ch.stopped || c.ended || o.broken || o.impatient || (c.prefetch > 0 && c.unacked >= c.prefetch) {
 		return false
 	}
 	if !c.autoAck && ch.sharedPrefetch > 0 && ch.sharedUnacked >= ch.sharedPrefetch {
@@ -168,13 +171,13 @@ func (c *consumer) Cancelled(cause error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	// If the client has not been told of the consumer yet, consume does the rest.
-	if c.queueDeleted = true; c.channel.consumers[string(c.tag)] == c {
-		c.announceDeletion()
+	if c.ended = true; c.channel.consumers[string(c.tag)] == c {
+		c.announceEnd()
 	}
 }
 
-// announceDeletion needs out.mu.
-func (c *consumer) announceDeletion() {
+// announceEnd needs out.mu.
+func (c *consumer) announceEnd() {
 	ch := c.channel
 	delete(ch.consumers, string(c.tag))
 	if ch.conn.wantsCancelNotice {

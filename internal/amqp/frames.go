@@ -4,7 +4,6 @@ import (
 	"net"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/sluicemq/sluice/internal/message"
@@ -91,9 +90,11 @@ func (f *frames) addContent(channel uint16, properties wire.Properties, m *messa
 	f.splicedBytes += len(m.Body)
 }
 
-func (f *frames) writeTo(socket net.Conn, progress *atomic.Int64) (err error) {
+// writeTo counts bytes before it writes them, so a client never has more than is reported.
+func (f *frames) writeTo(o *output) (err error) {
 	if len(f.splices) == 0 && len(f.bytes) <= writeStepBytes {
-		_, err = socket.Write(f.bytes)
+		o.traffic.add(len(f.bytes))
+		_, err = o.socket.Write(f.bytes)
 		return err
 	}
 	var parts net.Buffers
@@ -102,14 +103,22 @@ func (f *frames) writeTo(socket net.Conn, progress *atomic.Int64) (err error) {
 		parts, start = append(slices.AppendSeq(parts, slices.Chunk(f.bytes[start:s.at], writeStepBytes)), s.data), s.at
 	}
 	for len(parts) > 0 && err == nil {
-		count := 0
-		for bytes := 0; count < len(parts) && bytes < writeStepBytes; count++ {
+		count, bytes := 0, 0
+		for ; count < len(parts) && bytes < writeStepBytes; count++ {
 			bytes += len(parts[count])
 		}
-		step := parts[:count]
-		_, err = step.WriteTo(socket)
+		o.traffic.add(bytes)
+		err = writeParts(o.socket, parts[:count])
 		parts = parts[count:]
-		progress.Store(clock())
+		o.progress.Store(clock())
 	}
+	return err
+}
+
+func writeParts(socket net.Conn, parts net.Buffers) error {
+	if secure, ok := socket.(*tlsSocket); ok {
+		return secure.writeParts(parts)
+	}
+	_, err := parts.WriteTo(socket)
 	return err
 }

@@ -2,13 +2,12 @@ package amqp
 
 import (
 	"cmp"
+	"context"
 	"errors"
-	"net/netip"
+	"fmt"
 	"runtime"
-	"strings"
 	"time"
 
-	"github.com/sluicemq/sluice/internal/auth"
 	"github.com/sluicemq/sluice/internal/version"
 	"github.com/sluicemq/sluice/internal/wire"
 )
@@ -20,11 +19,17 @@ const (
 	serverChannelMax  = 2047
 )
 
-var errWrongProtocol = errors.New("the client does not speak AMQP 0-9-1")
+var (
+	errWrongProtocol = errors.New("the client does not speak AMQP 0-9-1")
+	errNoTLS         = errors.New("the TLS handshake failed")
+)
 
-func startMethod() *wire.ConnectionStart {
+// tlsHandshakeRecord is the first byte that a TLS client sends.
+const tlsHandshakeRecord = 0x16
+
+func startMethod(mechanisms string) *wire.ConnectionStart {
 	return &wire.ConnectionStart{
-		VersionMinor: 9, Mechanisms: "PLAIN AMQPLAIN", Locales: "en_US",
+		VersionMinor: 9, Mechanisms: mechanisms, Locales: "en_US",
 		ServerProperties: wire.Table{
 			"product":  "Sluice",
 			"version":  version.String(),
@@ -44,21 +49,27 @@ func startMethod() *wire.ConnectionStart {
 	}
 }
 
+// handshake goes as far as connection.open, and leaves that unanswered.
 func (c *connection) handshake() error {
 	deadline := time.Now().Add(handshakeTimeout)
+	if err := c.secure(deadline); err != nil {
+		return err
+	}
 	if err := c.awaitProtocolHeader(deadline); err != nil {
 		return err
 	}
-	c.out.send(0, startMethod(), nil)
+	c.out.send(0, startMethod(c.mechanisms()), nil)
 	startOk, err := awaitMethod[*wire.ConnectionStartOk](c, deadline)
 	if err != nil {
 		return err
 	}
-	capabilities, _ := startOk.ClientProperties["capabilities"].(wire.Table)
-	c.wantsCancelNotice, c.wantsBlockedNotice = capabilities["consumer_cancel_notify"] == true, capabilities["connection.blocked"] == true
-	if err := c.logIn(startOk); err != nil {
+	// The wait for a turn at the slow hash is not the client's doing.
+	timeLeft := time.Until(deadline)
+	if err := c.logIn(c.server.lifetime, startOk.Mechanism, startOk.Response); err != nil {
 		return err
 	}
+	deadline = time.Now().Add(timeLeft)
+	c.noteClient(startOk)
 
 	c.out.send(0, &wire.ConnectionTune{
 		ChannelMax: serverChannelMax, FrameMax: serverFrameMax,
@@ -72,7 +83,7 @@ func (c *connection) handshake() error {
 		return err
 	}
 
-	open, err := awaitMethod[*wire.ConnectionOpen](c, deadline)
+	request, err := awaitMethod[*wire.ConnectionOpen](c, deadline)
 	if err != nil {
 		return err
 	}
@@ -80,11 +91,39 @@ func (c *connection) handshake() error {
 	if c.refusal != nil {
 		return c.refusal
 	}
-	if open.VirtualHost != c.vhost.Name() {
-		return wire.Errorf(wire.NotAllowed, "vhost %s not found", open.VirtualHost)
+	return c.chooseVHost(request.VirtualHost)
+}
+
+func (c *connection) secure(deadline time.Time) error {
+	socket, speaksTLS := c.socket.(*tlsSocket)
+	if !speaksTLS {
+		return nil
 	}
-	c.publisher = c.vhost.NewPublisher(&c.owner)
-	c.out.send(0, &wire.ConnectionOpenOk{}, nil)
+	ctx, cancel := context.WithDeadline(c.server.lifetime, deadline)
+	defer cancel()
+	if err := socket.handshake(ctx); err != nil {
+		return fmt.Errorf("%w: %w", errNoTLS, err)
+	}
+	c.facts.TLS = describeTLS(socket.ConnectionState())
+	return nil
+}
+
+func (c *connection) noteClient(startOk *wire.ConnectionStartOk) {
+	capabilities, _ := startOk.ClientProperties["capabilities"].(wire.Table)
+	c.wantsCancelNotice, c.wantsBlockedNotice = capabilities["consumer_cancel_notify"] == true, capabilities["connection.blocked"] == true
+	c.facts.User, c.facts.Mechanism = c.client.Account.Name(), startOk.Mechanism
+	c.facts.ClientProperties = smallestProperties(startOk.ClientProperties)
+	c.facts.ProvidedName, _ = c.facts.ClientProperties["connection_name"].(string)
+}
+
+func (c *connection) chooseVHost(name string) (err error) {
+	if c.vhost, err = c.options.Catalog.VHosts().Get(name); err != nil {
+		return wire.Errorf(wire.NotAllowed, "vhost %s not found", name)
+	}
+	if reason := c.shutOut(); reason != "" {
+		return wire.Errorf(wire.NotAllowed, "%s", reason)
+	}
+	c.facts.VHost = c.vhost.Name()
 	return nil
 }
 
@@ -96,6 +135,9 @@ func (c *connection) awaitProtocolHeader(deadline time.Time) error {
 	}
 	// The second is how a few old clients spell the same version.
 	header := string(c.in.unread()[:len(wire.ProtocolHeader)])
+	if header[0] == tlsHandshakeRecord {
+		return fmt.Errorf("%w: it seems to expect TLS, which is for amqps-listen", errWrongProtocol)
+	}
 	if header != wire.ProtocolHeader && header != "AMQP\x01\x01\x00\x09" {
 		return errWrongProtocol
 	}
@@ -122,47 +164,20 @@ func awaitMethod[M wire.Method](c *connection, deadline time.Time) (expected M, 
 	return expected, nil
 }
 
-func (c *connection) logIn(startOk *wire.ConnectionStartOk) error {
-	var user, password string
-	switch startOk.Mechanism {
-	case "PLAIN":
-		if parts := strings.SplitN(startOk.Response, "\x00", 3); len(parts) == 3 {
-			user, password = parts[1], parts[2]
-		}
-	case "AMQPLAIN":
-		if raw := wire.RawTable(startOk.Response); raw.Validate() == nil {
-			fields := raw.Decode()
-			user, _ = fields["LOGIN"].(string)
-			password, _ = fields["PASSWORD"].(string)
-		}
-	default:
-		return wire.Errorf(wire.CommandInvalid, "unknown authentication mechanism '%s'", startOk.Mechanism)
-	}
-	// An address that does not parse is not loopback.
-	from, _ := netip.ParseAddrPort(c.socket.RemoteAddr().String())
-	if err := auth.Check(user, password, from.Addr()); err != nil {
-		return wire.Errorf(wire.AccessRefused, "Login was refused using authentication mechanism %s: %v", startOk.Mechanism, err)
-	}
-	everything, err := auth.NewPermission(".*", ".*", ".*")
-	if err != nil {
-		return err
-	}
-	c.user, c.owner.Account = user, auth.NewAccount(user, auth.Profile{Permissions: map[string]auth.Permission{c.vhost.Name(): everything}})
-	return nil
-}
-
 // tune takes a zero limit to mean that the client has none of its own.
 func (c *connection) tune(tuneOk *wire.ConnectionTuneOk) error {
 	frameMax := cmp.Or(tuneOk.FrameMax, serverFrameMax)
 	if frameMax < wire.MinFrameMax || frameMax > serverFrameMax {
 		return wire.Errorf(wire.NotAllowed, "negotiated frame_max = %d is not between %d and %d", frameMax, wire.MinFrameMax, serverFrameMax)
 	}
-	if c.channelMax = cmp.Or(tuneOk.ChannelMax, serverChannelMax); c.channelMax > serverChannelMax {
-		return wire.Errorf(wire.NotAllowed, "negotiated channel_max = %d is higher than the maximum allowed value (%d)", c.channelMax, serverChannelMax)
+	channelMax := cmp.Or(tuneOk.ChannelMax, serverChannelMax)
+	if channelMax > serverChannelMax {
+		return wire.Errorf(wire.NotAllowed, "negotiated channel_max = %d is higher than the maximum allowed value (%d)", channelMax, serverChannelMax)
 	}
+	c.facts.FrameMax, c.facts.ChannelMax = int(frameMax), int(channelMax)
 	c.in.frameMax, c.in.mostBytes, c.out.frameMax = int(frameMax), maxReadBytes, int(frameMax)
-	if c.heartbeat = time.Duration(tuneOk.HeartbeatSeconds) * time.Second; c.heartbeat > 0 {
-		c.out.startHeartbeat(c.heartbeat)
+	if c.facts.Heartbeat = time.Duration(tuneOk.HeartbeatSeconds) * time.Second; c.facts.Heartbeat > 0 {
+		c.out.startHeartbeat(c.facts.Heartbeat)
 	}
 	return nil
 }

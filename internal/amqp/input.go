@@ -31,6 +31,7 @@ type input struct {
 	buffer     []byte
 	start, end int // the bytes not yet handled
 
+	traffic      traffic
 	interruption atomic.Pointer[error]
 }
 
@@ -68,10 +69,18 @@ func (in *input) resize(size int) {
 	old, unread := in.buffer, in.unread()
 	if size != len(old) {
 		in.buffer = pool.Get(size)
-		in.held.set(in.buffers, size-minReadBytes)
+		in.held.set(in.buffers, in.cost(size)-in.cost(minReadBytes))
 		defer pool.Put(old)
 	}
 	in.start, in.end = 0, copy(in.buffer, unread)
+}
+
+// cost is the memory that reading takes with a buffer of that size.
+func (in *input) cost(size int) int {
+	if _, secure := in.socket.(*tlsSocket); secure {
+		return size + tlsReadBytes(size)
+	}
+	return size
 }
 
 func (in *input) read(deadline time.Time) error {
@@ -84,6 +93,7 @@ func (in *input) read(deadline time.Time) error {
 	}
 	n, err := in.socket.Read(in.buffer[in.end:])
 	if in.end += n; n > 0 {
+		in.traffic.add(n)
 		return nil
 	}
 	if cause := in.interruption.Load(); cause != nil {
@@ -92,11 +102,12 @@ func (in *input) read(deadline time.Time) error {
 	return err
 }
 
-// interrupt makes fill return cause. Any goroutine may call it.
-func (in *input) interrupt(cause error) {
-	if in.interruption.CompareAndSwap(nil, &cause) {
+// interrupt makes fill return cause, unless there is an earlier one. Any goroutine may call it.
+func (in *input) interrupt(cause error) (first bool) {
+	if first = in.interruption.CompareAndSwap(nil, &cause); first {
 		_ = in.socket.SetReadDeadline(time.Unix(1, 0)) // fails only if already closed
 	}
+	return first
 }
 
 // await reads until there is a whole frame.

@@ -27,7 +27,8 @@ type output struct {
 	frameMax int // fixed before the first channel opens
 	budget   *budget
 	progress atomic.Int64 // when the latest step of writing began; see clock
-	run      func()       // writeAll, as a value made once
+	traffic  traffic
+	run      func() // writeAll, as a value made once
 
 	// mu guards the fields below, and those of channels and consumers that a
 	// delivery touches. It is never held across I/O or a call to a queue.
@@ -40,7 +41,7 @@ type output struct {
 	stalled           []*consumer
 	writing           bool // the writer goroutine is running
 	broken            bool
-	impatient         bool // the connection is closing, so the reader does not wait for room
+	impatient         bool // the connection is closing, so it gets no more deliveries, and the reader does not wait for room
 	awaited           bool // the reader is waiting for room
 	frozen            bool // and has been, with nothing written, for two heartbeats
 	changed           sync.Cond
@@ -147,7 +148,7 @@ func (o *output) writeAll() {
 			c.subscription.Resume()
 		}
 		// After a failed write the reader finds the connection dead by itself.
-		broken = broken || (f != nil && f.writeTo(o.socket, &o.progress) != nil)
+		broken = broken || (f != nil && f.writeTo(o) != nil)
 
 		o.mu.Lock()
 		o.broken, o.inFlight = broken, nil

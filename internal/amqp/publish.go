@@ -61,6 +61,7 @@ func (ch *channel) publish(m *message.Message, mandatory bool) error {
 	if ch.confirming {
 		ch.origin.Sequence++
 	}
+	ch.origin.Mandatory = mandatory
 	routed, err := c.publisher.Publish(m, &ch.origin)
 	if err == nil && mandatory && !routed {
 		// This goes out now, so it is ahead of the confirm that covers it.
@@ -72,7 +73,7 @@ func (ch *channel) publish(m *message.Message, mandatory bool) error {
 		}
 		return err
 	}
-	if !ch.inPublished {
+	if ch.tally.add(routed, mandatory); !ch.inPublished {
 		ch.inPublished = true
 		c.published = append(c.published, ch)
 	}

@@ -6,14 +6,18 @@
 package amqp
 
 import (
+	"context"
+	"crypto/tls"
 	"errors"
 	"net"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
 
-	"github.com/sluicemq/sluice/internal/vhost"
+	"github.com/sluicemq/sluice/config"
+	"github.com/sluicemq/sluice/internal/catalog"
 	"github.com/sluicemq/sluice/internal/wire"
 )
 
@@ -28,11 +32,15 @@ const (
 	slowPatience    = time.Minute
 )
 
-var errHoarding = wire.Errorf(wire.ResourceError, "memory is short, and the client is too slow to read its large messages")
+var (
+	errHoarding = wire.Errorf(wire.ResourceError, "memory is short, and the client is too slow to read its large messages")
+	errShutdown = wire.Errorf(wire.ConnectionForced, "broker forced connection closure with reason 'shutdown'")
+)
 
 // Options configures a Server.
 type Options struct {
-	VHost           *vhost.VHost
+	Catalog         *catalog.Catalog
+	LoginName       config.LoginName // of an EXTERNAL client
 	Heartbeat       time.Duration
 	AckTimeout      time.Duration // 0 is none
 	MaxMessageBytes uint64
@@ -41,38 +49,49 @@ type Options struct {
 	Logger          *zap.Logger
 }
 
-// Server accepts AMQP connections on one listener.
+// Server accepts AMQP connections. Its methods are safe for concurrent use.
 type Server struct {
-	options  Options
-	budget   *budget
-	listener net.Listener
-	closed   chan struct{}
-	running  sync.WaitGroup
+	options   Options
+	budget    *budget
+	listeners []net.Listener
+	lifetime  context.Context // ends as Close begins
+	end       context.CancelFunc
+	running   sync.WaitGroup
 
-	mu          sync.Mutex
-	connections map[*connection]struct{} // nil once closed
-	refusals    int                      // among those
+	census        census
+	lastChannelID atomic.Uint64
+	accessChanges atomic.Uint64
+
+	mu                                 sync.Mutex
+	connections                        map[uint64]*connection
+	lastID                             uint64
+	refusals                           int // among the connections
+	endedReceivedBytes, endedSentBytes uint64
 }
 
-// Serve starts serving, and takes over the listener.
-func Serve(listener net.Listener, options Options) *Server {
-	s := &Server{
-		options: options, budget: newBudget(options.MemoryBytes), listener: listener,
-		closed: make(chan struct{}), connections: map[*connection]struct{}{},
-	}
-	s.running.Go(s.accept)
+// NewServer returns a server that has no listener yet. It must be closed.
+func NewServer(options Options) *Server {
+	s := &Server{options: options, budget: newBudget(options.MemoryBytes), connections: map[uint64]*connection{}}
+	s.lifetime, s.end = context.WithCancel(context.Background())
 	s.running.Go(s.watchHoarders)
 	return s
 }
 
-func (s *Server) accept() {
+// Serve takes over a TCP listener, and speaks TLS on it unless security is nil. It
+// must not overlap itself or Close.
+func (s *Server) Serve(listener net.Listener, security *tls.Config) {
+	s.listeners = append(s.listeners, listener)
+	s.running.Go(func() { s.accept(listener, security) })
+}
+
+func (s *Server) accept(listener net.Listener, security *tls.Config) {
 	for failing := false; ; {
-		socket, err := s.listener.Accept()
+		socket, err := listener.Accept()
 		switch {
 		case errors.Is(err, net.ErrClosed):
 			return
 		case err == nil:
-			s.start(socket)
+			s.start(socket, security)
 		default:
 			// Most likely out of file descriptors, which passes.
 			if !failing {
@@ -84,28 +103,40 @@ func (s *Server) accept() {
 	}
 }
 
-func (s *Server) start(socket net.Conn) {
+func (s *Server) start(socket net.Conn, security *tls.Config) {
 	most := s.options.MaxConnections()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	full := len(s.connections)-s.refusals >= most
-	if s.connections == nil || (full && s.refusals >= MaxRefusals) {
+	if s.lifetime.Err() != nil || (full && s.refusals >= MaxRefusals) {
 		_ = socket.Close()
 		return
 	}
-	c := newConnection(&s.options, s.budget, socket)
-	if s.connections[c] = struct{}{}; full {
+	if security != nil {
+		socket = newTLSSocket(socket, security)
+	}
+	s.lastID++
+	c := newConnection(s, s.lastID, socket)
+	if s.connections[c.id] = c; full {
 		s.refusals++
 		c.refusal = wire.Errorf(wire.NotAllowed, "connection refused: the broker's limit of %d connections is reached", most)
 	}
 	s.running.Go(func() {
 		c.serve()
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		if delete(s.connections, c); full {
-			s.refusals--
-		}
+		s.forget(c)
 	})
+}
+
+func (s *Server) forget(c *connection) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if delete(s.connections, c.id); c.refusal != nil {
+		s.refusals--
+	}
+	if c.stage != opening {
+		s.endedReceivedBytes += c.in.traffic.bytes.Load()
+		s.endedSentBytes += c.out.traffic.bytes.Load()
+	}
 }
 
 func (s *Server) watchHoarders() {
@@ -113,7 +144,7 @@ func (s *Server) watchHoarders() {
 	defer ticker.Stop()
 	for {
 		select {
-		case <-s.closed:
+		case <-s.lifetime.Done():
 			return
 		case <-ticker.C:
 			if s.budget.sending.awaited.Load() {
@@ -124,9 +155,7 @@ func (s *Server) watchHoarders() {
 }
 
 func (s *Server) closeHoarders() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for c := range s.connections {
+	for _, c := range s.all() {
 		if c.out.hoards() {
 			c.interrupt(errHoarding)
 		}
@@ -135,15 +164,14 @@ func (s *Server) closeHoarders() {
 
 // Close stops listening, closes each connection with code 320, and waits for
 // them to end.
-func (s *Server) Close() error {
-	err := s.listener.Close()
-	close(s.closed)
-	s.mu.Lock()
-	for c := range s.connections {
-		c.interrupt(wire.Errorf(wire.ConnectionForced, "broker forced connection closure with reason 'shutdown'"))
+func (s *Server) Close() (err error) {
+	for _, listener := range s.listeners {
+		err = errors.Join(err, listener.Close())
 	}
-	s.connections = nil
-	s.mu.Unlock()
+	s.end()
+	for _, c := range s.all() {
+		c.interrupt(errShutdown)
+	}
 	s.running.Wait()
 	return err
 }

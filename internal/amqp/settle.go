@@ -54,6 +54,7 @@ func (ch *channel) settle(tag uint64, multiple bool, v verdict, tx *transaction)
 	ch.out.mu.Lock()
 	defer ch.out.mu.Unlock()
 	deliveries, known := ch.unacked.find(tag, multiple)
+	before := ch.unacked.len()
 	for i := range deliveries {
 		d := &deliveries[i]
 		if d.consumer == nil {
@@ -65,6 +66,11 @@ func (ch *channel) settle(tag uint64, multiple bool, v verdict, tx *transaction)
 			tx.answers = append(tx.answers, answer{*d, v})
 		}
 		ch.unacked.remove(d)
+	}
+	if answered := before - ch.unacked.len(); tx != nil {
+		ch.uncommittedAnswers += answered
+	} else if v == acked {
+		ch.counts.Acked += uint64(answered)
 	}
 	ch.unacked.tidy()
 	return known

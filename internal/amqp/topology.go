@@ -12,16 +12,16 @@ import (
 var cleanName = strings.NewReplacer("\r", "", "\n", "").Replace
 
 func (ch *channel) handleTopologyMethod(method wire.Method) error {
-	v, owner := ch.conn.vhost, &ch.conn.owner
+	v, client := ch.conn.vhost, &ch.conn.client
 	switch m := method.(type) {
 	case *wire.ExchangeDeclare:
 		return ch.reply(m.NoWait, &wire.ExchangeDeclareOk{}, ch.declareExchange(m))
 	case *wire.ExchangeDelete:
-		return ch.reply(m.NoWait, &wire.ExchangeDeleteOk{}, v.DeleteExchange(owner, cleanName(m.Exchange), m.IfUnused))
+		return ch.reply(m.NoWait, &wire.ExchangeDeleteOk{}, v.DeleteExchange(client, cleanName(m.Exchange), m.IfUnused))
 	case *wire.ExchangeBind:
-		return ch.reply(m.NoWait, &wire.ExchangeBindOk{}, v.Bind(owner, exchangeBinding(m)))
+		return ch.reply(m.NoWait, &wire.ExchangeBindOk{}, v.Bind(client, exchangeBinding(m)))
 	case *wire.ExchangeUnbind:
-		return ch.reply(m.NoWait, &wire.ExchangeUnbindOk{}, v.Unbind(owner, exchangeBinding((*wire.ExchangeBind)(m))))
+		return ch.reply(m.NoWait, &wire.ExchangeUnbindOk{}, v.Unbind(client, exchangeBinding((*wire.ExchangeBind)(m))))
 	case *wire.QueueDeclare:
 		return ch.declareQueue(m)
 	case *wire.QueueBind:
@@ -40,7 +40,7 @@ func (ch *channel) declareExchange(m *wire.ExchangeDeclare) error {
 	if m.Passive {
 		return ch.conn.vhost.CheckExchange(cleanName(m.Exchange))
 	}
-	return ch.conn.vhost.DeclareExchange(&ch.conn.owner, vhost.ExchangeSpec{
+	return ch.conn.vhost.DeclareExchange(&ch.conn.client, vhost.ExchangeSpec{
 		Name: cleanName(m.Exchange), Type: m.Type,
 		Durable: m.Durable, AutoDelete: m.AutoDelete, Internal: m.Internal, Arguments: m.Arguments,
 	})
@@ -56,9 +56,9 @@ func exchangeBinding(m *wire.ExchangeBind) vhost.BindingSpec {
 func (ch *channel) declareQueue(m *wire.QueueDeclare) (err error) {
 	var status vhost.QueueStatus
 	if c := ch.conn; m.Passive {
-		status, err = c.vhost.InspectQueue(&c.owner, cleanName(m.Queue))
+		status, err = c.vhost.InspectQueue(&c.client, cleanName(m.Queue))
 	} else {
-		status, err = c.vhost.DeclareQueue(&c.owner, vhost.QueueSpec{
+		status, err = c.vhost.DeclareQueue(&c.client, vhost.QueueSpec{
 			Name: cleanName(m.Queue), Durable: m.Durable, Exclusive: m.Exclusive, AutoDelete: m.AutoDelete, Arguments: m.Arguments,
 		})
 	}
@@ -87,7 +87,7 @@ func (ch *channel) changeQueueBinding(change func(*vhost.Client, vhost.BindingSp
 	if queue == "" && key == "" {
 		key = name
 	}
-	return change(&ch.conn.owner, vhost.BindingSpec{Source: cleanName(exchange), Destination: name, Key: key, Arguments: arguments})
+	return change(&ch.conn.client, vhost.BindingSpec{Source: cleanName(exchange), Destination: name, Key: key, Arguments: arguments})
 }
 
 func (ch *channel) purgeQueue(m *wire.QueuePurge) error {
@@ -95,7 +95,7 @@ func (ch *channel) purgeQueue(m *wire.QueuePurge) error {
 	if err != nil {
 		return err
 	}
-	purged, err := ch.conn.vhost.PurgeQueue(&ch.conn.owner, name)
+	purged, err := ch.conn.vhost.PurgeQueue(&ch.conn.client, name)
 	return ch.reply(m.NoWait, &wire.QueuePurgeOk{MessageCount: wireCount(purged)}, err)
 }
 
@@ -104,7 +104,7 @@ func (ch *channel) deleteQueue(m *wire.QueueDelete) error {
 	if err != nil {
 		return err
 	}
-	deleted, err := ch.conn.vhost.DeleteQueue(&ch.conn.owner, name, m.IfUnused, m.IfEmpty)
+	deleted, err := ch.conn.vhost.DeleteQueue(&ch.conn.client, name, m.IfUnused, m.IfEmpty)
 	return ch.reply(m.NoWait, &wire.QueueDeleteOk{MessageCount: wireCount(deleted)}, err)
 }
 

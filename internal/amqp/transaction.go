@@ -20,6 +20,7 @@ type transaction struct {
 	publisher *vhost.Publisher
 	answers   []answer
 	returns   []*message.Message
+	routes    usedRoutes
 	cost      int // against maxTransactionBytes
 	bytes     int // in its messages
 
@@ -43,7 +44,7 @@ func (ch *channel) selectTransactions() error {
 	}
 	if ch.tx == nil {
 		ch.out.mu.Lock()
-		ch.tx = &transaction{publisher: ch.conn.vhost.NewPublisher(&ch.conn.owner)}
+		ch.tx = &transaction{publisher: ch.conn.vhost.NewPublisher(&ch.conn.client)}
 		ch.out.mu.Unlock()
 	}
 	return nil
@@ -55,15 +56,22 @@ func (ch *channel) publishInTransaction(m *message.Message, mandatory bool) erro
 	tx, c := ch.tx, ch.conn
 	p, spools := tx.publisher, tx.spool != nil || c.budget.unfinished.full()
 	if spools {
-		p = c.vhost.NewPublisher(&c.owner)
+		p = c.vhost.NewPublisher(&c.client)
 		defer p.Discard()
 	}
 	cost, bytes := p.Cost(), p.Bytes()
-	returned, err := ch.stage(p, m, mandatory)
+	accessChanges := c.server.accessChanges.Load()
+	routed, err := ch.stage(p, m, mandatory)
 	if err != nil {
 		return err
 	}
-	if cost, bytes = p.Cost()-cost, p.Bytes()-bytes; returned {
+	if ch.tally.add(routed, mandatory); !ch.inTransacting {
+		ch.inTransacting, c.transacting = true, append(c.transacting, ch)
+	}
+	if routed && !spools {
+		tx.routes.add(m, accessChanges)
+	}
+	if cost, bytes = p.Cost()-cost, p.Bytes()-bytes; mandatory && !routed {
 		bytes = returnOverheadBytes + len(m.Exchange) + len(m.RoutingKey) + len(m.Properties) + len(m.Body)
 		cost = bytes
 	}
@@ -85,13 +93,14 @@ func (ch *channel) publishInTransaction(m *message.Message, mandatory bool) erro
 	return tx.spool.Append(m, mandatory)
 }
 
-// stage reports whether m is to be returned, and keeps it if p is the transaction's.
-func (ch *channel) stage(p *vhost.Publisher, m *message.Message, mandatory bool) (returned bool, err error) {
-	routed, err := p.Publish(m, &ch.origin)
-	if returned = mandatory && !routed && err == nil; returned && p == ch.tx.publisher {
+// stage keeps a message that is to be returned, if p is the transaction's.
+func (ch *channel) stage(p *vhost.Publisher, m *message.Message, mandatory bool) (routed bool, err error) {
+	ch.origin.Mandatory = mandatory
+	routed, err = p.Publish(m, &ch.origin)
+	if mandatory && !routed && err == nil && p == ch.tx.publisher {
 		ch.tx.returns = append(ch.tx.returns, m.Clone())
 	}
-	return returned, err
+	return routed, err
 }
 
 // admitTransaction brings the whole of it into memory.
@@ -125,7 +134,11 @@ func (ch *channel) commit() error {
 	if err := ch.admitTransaction(); err != nil {
 		return err
 	}
+	acks := tx.acks()
 	if err := ch.stageRejections(); err != nil {
+		return err
+	}
+	if err := tx.routes.reauthorize(c); err != nil {
 		return err
 	}
 	for _, m := range tx.returns {
@@ -143,6 +156,10 @@ func (ch *channel) commit() error {
 	}
 	ch.origin.Ticket = max(ticket, ch.origin.Ticket)
 	c.finishSettlements()
+	ch.out.mu.Lock()
+	ch.counts.Acked += acks
+	ch.countSubmitted()
+	ch.out.mu.Unlock()
 	ch.endTransaction()
 	if len(ch.origin.Refused) > 0 {
 		c.ticket = max(c.ticket, ch.origin.Ticket)
@@ -151,6 +168,15 @@ func (ch *channel) commit() error {
 	ch.origin.Sequence++
 	ch.confirmWhenSafe()
 	return tx.publisher.Throttle()
+}
+
+func (tx *transaction) acks() (count uint64) {
+	for _, a := range tx.answers {
+		if a.verdict == acked {
+			count++
+		}
+	}
+	return count
 }
 
 // stageRejections makes dead-lettering part of the transaction. A message that
@@ -200,6 +226,9 @@ func (ch *channel) rollback() error {
 
 func (ch *channel) endTransaction() {
 	tx := ch.tx
+	ch.out.mu.Lock()
+	ch.tally, ch.uncommittedMessages, ch.uncommittedAnswers = tally{}, 0, 0
+	ch.out.mu.Unlock()
 	ch.conn.transactionBytes -= tx.cost
 	if tx.held.set(&ch.conn.budget.unfinished, 0); tx.spool != nil {
 		tx.spool.Drop()

@@ -28,6 +28,8 @@ const maxIdleDeliveries = 4096
 
 func (u *unackedList) add(d delivery) { u.deliveries = append(u.deliveries, d) }
 
+func (u *unackedList) len() int { return len(u.deliveries) - u.holes }
+
 // find returns the delivery with that tag or, with multiple, all up to it, holes
 // included.
 func (u *unackedList) find(tag uint64, multiple bool) (deliveries []delivery, known bool) {
