@@ -40,7 +40,7 @@ $(LINT):
 #   make dist PLATFORMS=linux-amd64
 # Go stamps the version from git, and the packages take it from the program.
 PLATFORMS ?= linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
-RELEASE_BUILD := CGO_ENABLED=0 go build -trimpath -ldflags='-s -w'
+RELEASE_BUILD := CGO_ENABLED=0 go build -buildvcs=auto -trimpath -ldflags='-s -w'
 dist: $(NFPM)
 	rm -rf dist
 	set -e; for platform in $(PLATFORMS); do \
