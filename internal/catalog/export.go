@@ -1,7 +1,6 @@
 package catalog
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/sluicemq/sluice/internal/definitions"
@@ -79,5 +78,5 @@ func ruleOf(p vhost.Policy) definitions.Rule {
 }
 
 func policyOf(name string, r definitions.Rule) vhost.Policy {
-	return vhost.Policy{Name: name, Pattern: r.Pattern, ApplyTo: cmp.Or(r.ApplyTo, "all"), Priority: r.Priority, Definition: r.Definition}
+	return vhost.Policy{Name: name, Pattern: r.Pattern, ApplyTo: r.ApplyTo, Priority: r.Priority, Definition: r.Definition}
 }

@@ -100,24 +100,20 @@ func (c *Catalog) PutParameter(p definitions.Parameter) (created bool, err error
 	return false, invalid(keyOfParameter(p), errors.New("the component is not supported"))
 }
 
-func limitsIn(p definitions.Parameter) (limits definitions.Limits, err error) {
-	if json.Unmarshal(p.Value, &limits) != nil {
-		return nil, invalid(keyOfParameter(p), errors.New("its value must be an object of whole numbers"))
+func limitsIn(p definitions.Parameter) (definitions.Limits, error) {
+	limits, err := p.Limits()
+	if err != nil {
+		return nil, invalid(keyOfParameter(p), err)
 	}
-	return limits, checkVHostLimits(p.VHost, limits)
+	return limits, nil
 }
 
 func operatorPolicyIn(p definitions.Parameter) (vhost.Policy, error) {
-	var rule struct {
-		definitions.Rule
-		GivenPattern *string `json:"pattern"` // an absent one must not match everything
+	rule, err := p.Rule()
+	if err != nil {
+		return vhost.Policy{}, invalid(keyOfParameter(p), err)
 	}
-	if json.Unmarshal(p.Value, &rule) != nil || rule.GivenPattern == nil || rule.Definition == nil {
-		return vhost.Policy{}, invalid(keyOfParameter(p),
-			errors.New("its value must have a pattern and a definition, and any priority must be a whole number"))
-	}
-	rule.Pattern = *rule.GivenPattern
-	policy := policyOf(p.Name, rule.Rule)
+	policy := policyOf(p.Name, rule)
 	policy.Operator = true
 	return policy, nil
 }

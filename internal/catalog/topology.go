@@ -36,7 +36,8 @@ func isPluginType(name string) bool {
 
 func (in *importer) addExchange(x definitions.Exchange) error {
 	to, err := in.planFor(x.VHost, definitions.ToExchange, x.Name)
-	if err != nil || isDefaultExchange(x.Name) || slices.Contains(standardExchanges, x.Name) {
+	// rabbitmqctl exports the log exchange even if it is off.
+	if err != nil || isDefaultExchange(x.Name) || slices.Contains(standardExchanges, x.Name) || x.Name == "amq.rabbitmq.log" {
 		return err
 	}
 	routesBy := x.Type

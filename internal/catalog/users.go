@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/sluicemq/sluice/internal/auth"
 	"github.com/sluicemq/sluice/internal/definitions"
@@ -32,13 +31,9 @@ func (u *user) compile() (err error) {
 		}
 	}
 	u.Password, u.PasswordHash, u.HashingAlgorithm = "", u.password.Hash(), u.password.Algorithm()
-	return checkLimits(u.Limits, auth.MaxConnections, auth.MaxChannels)
-}
-
-func checkLimits(limits map[string]int64, known ...string) error {
-	for name := range limits {
-		if !slices.Contains(known, name) {
-			return fmt.Errorf("%.60q is not a limit: there are %s", name, strings.Join(known, " and "))
+	for name := range u.Limits {
+		if name != auth.MaxConnections && name != auth.MaxChannels {
+			return fmt.Errorf("unknown limit %.60q: it must be %s or %s", name, auth.MaxConnections, auth.MaxChannels)
 		}
 	}
 	return nil

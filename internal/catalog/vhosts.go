@@ -1,7 +1,6 @@
 package catalog
 
 import (
-	"github.com/sluicemq/sluice/internal/definitions"
 	"github.com/sluicemq/sluice/internal/vhost"
 	"github.com/sluicemq/sluice/store"
 )
@@ -38,22 +37,12 @@ func (c *Catalog) hasVHost(name string) bool {
 
 // SetVHostLimit sets vhost.MaxConnections or vhost.MaxQueues. A negative value is no limit.
 func (c *Catalog) SetVHostLimit(name, limit string, value int64) error {
-	if err := checkVHostLimits(name, definitions.Limits{limit: value}); err != nil {
-		return err
-	}
 	return c.editVHostLimits(name, withLimit(limit, value))
 }
 
 // ClearVHostLimit removes a limit, or with "" all of them.
 func (c *Catalog) ClearVHostLimit(name, limit string) error {
 	return c.editVHostLimits(name, withoutLimit(limit))
-}
-
-func checkVHostLimits(name string, limits definitions.Limits) error {
-	if err := checkLimits(limits, vhost.MaxConnections, vhost.MaxQueues); err != nil {
-		return invalid(parameterKey(name, definitions.LimitsComponent, definitions.LimitsParameter), err)
-	}
-	return nil
 }
 
 func (c *Catalog) editVHostLimits(name string, edit limitsEdit) error {

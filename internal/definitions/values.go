@@ -3,7 +3,7 @@ package definitions
 import (
 	"encoding/json/jsontext"
 	"encoding/json/v2"
-	"maps"
+	"errors"
 	"strings"
 )
 
@@ -36,16 +36,51 @@ func (t *Tags) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
 // Limits holds the limits of a user or a vhost by name. A negative one is no limit.
 type Limits map[string]int64
 
-// UnmarshalJSONFrom also reads [], which is how Erlang writes none.
+// UnmarshalJSONFrom also reads a list of pairs.
 func (l *Limits) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
 	if decoder.PeekKind() != '[' {
 		return json.UnmarshalDecode(decoder, (*map[string]int64)(l))
 	}
-	var parts []map[string]int64
-	err := json.UnmarshalDecode(decoder, &parts)
-	*l = Limits{}
-	for _, part := range parts {
-		maps.Copy(*l, part)
+	pairs, err := decoder.ReadValue()
+	if err == nil && json.Unmarshal(asObject(pairs), (*map[string]int64)(l)) != nil {
+		return errors.New("limits must be an object of whole numbers")
 	}
 	return err
+}
+
+// asObject turns [[NAME, VALUE], ...], which is how rabbitmqctl writes some objects,
+// into one. It returns anything else as it is.
+func asObject(value jsontext.Value) jsontext.Value {
+	var pairs [][2]jsontext.Value
+	if value.Kind() != '[' || json.Unmarshal(value, &pairs) != nil {
+		return value
+	}
+	members := make([]string, len(pairs))
+	for i, pair := range pairs {
+		members[i] = string(pair[0]) + ":" + string(pair[1])
+	}
+	return jsontext.Value("{" + strings.Join(members, ",") + "}")
+}
+
+// Limits reads the value of a parameter of LimitsComponent.
+func (p Parameter) Limits() (limits Limits, err error) {
+	if json.Unmarshal(p.Value, &limits) != nil {
+		return nil, errors.New("its value must be an object of whole numbers")
+	}
+	return limits, nil
+}
+
+// Rule reads the value of a parameter of OperatorPolicyComponent.
+func (p Parameter) Rule() (Rule, error) {
+	var given struct {
+		Rule
+		Pattern    *string        `json:"pattern"` // an absent one must not match everything
+		Definition jsontext.Value `json:"definition"`
+	}
+	if json.Unmarshal(asObject(p.Value), &given) != nil || given.Pattern == nil ||
+		json.Unmarshal(asObject(given.Definition), &given.Rule.Definition) != nil {
+		return Rule{}, errors.New("its value must have a pattern and a definition, and any priority must be a whole number")
+	}
+	given.Rule.Pattern = *given.Pattern
+	return given.Rule, nil
 }
