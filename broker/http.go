@@ -1,43 +1,36 @@
 package broker
 
 import (
-	"errors"
-	"net/http"
-	"sync"
-	"time"
-
-	"go.uber.org/zap"
+	"crypto/x509"
+	"net"
 
 	"github.com/sluicemq/sluice/config"
 	"github.com/sluicemq/sluice/internal/httpapi"
+	"github.com/sluicemq/sluice/internal/metrics"
 )
 
-const (
-	httpHeaderBytes    = 16 << 10
-	httpRequestTimeout = 10 * time.Second
-	httpIdleTimeout    = 30 * time.Second
-)
-
-func (b *Broker) serveHTTP(config.Config) error {
-	server := &http.Server{
-		Handler:        httpapi.Handler(b.store),
-		MaxHeaderBytes: httpHeaderBytes,
-		ReadTimeout:    httpRequestTimeout,
-		WriteTimeout:   httpRequestTimeout,
-		IdleTimeout:    httpIdleTimeout,
-		ErrorLog:       zap.NewStdLog(b.logger),
+func (b *Broker) serveHTTP(cfg config.Config) error {
+	listeners := b.listenersFor(protocolHTTP, protocolHTTPS)
+	if len(listeners) == 0 {
+		return nil
 	}
-	var serving sync.WaitGroup
-	for _, listener := range b.listenersFor(protocolHTTP, protocolHTTPS) {
-		serving.Go(func() {
-			if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
-				b.logger.Error("the HTTP listener has stopped", zap.Error(err))
-			}
-		})
+	files, memoryLimit := planFiles(cfg), int64(b.memory.limit)
+	options := httpapi.Options{
+		Catalog: b.catalog, AMQP: b.amqp, Logger: b.logger, Certificates: b.certificates,
+		Metrics:     metrics.Handler(metrics.Sources{Store: b.store, VHosts: b.catalog.VHosts(), AMQP: b.amqp, MemoryLimit: memoryLimit}),
+		MemoryLimit: memoryLimit, FileLimit: openFileLimit(), MaxAMQPConnections: files.amqp, MaxMessageBytes: int64(cfg.MaxMessageSize),
+		MaxConnections: files.http, MemoryBytes: memoryLimit / 4,
 	}
-	b.stops = append(b.stops, func() error {
-		defer serving.Wait()
-		return server.Close()
-	})
+	for _, l := range b.listeners {
+		options.Endpoints = append(options.Endpoints, httpapi.Endpoint{Protocol: string(l.protocol), Addr: l.Addr().(*net.TCPAddr), TLS: l.tls != nil})
+	}
+	b.stops = append(b.stops, httpapi.Serve(listeners, options).Close)
 	return nil
+}
+
+func (b *Broker) certificates() []*x509.Certificate {
+	if b.certs == nil {
+		return nil
+	}
+	return b.certs.Chain()
 }

@@ -1,39 +1,148 @@
-// Package httpapi is the broker's HTTP front end.
+// Package httpapi is the broker's HTTP front end: RabbitMQ's management API, and
+// Sluice's own routes in the same style. routes.go lists them all, and
+// openapi.yaml describes them.
 package httpapi
 
 import (
-	"encoding/json"
+	"cmp"
+	"context"
+	"crypto/x509"
+	"errors"
+	"log"
+	"net"
 	"net/http"
+	"os"
+	"strings"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+	"go.uber.org/zap/zapcore"
+
+	"github.com/sluicemq/sluice/internal/amqp"
+	"github.com/sluicemq/sluice/internal/catalog"
+	"github.com/sluicemq/sluice/internal/vhost"
+	"github.com/sluicemq/sluice/store"
 )
 
-type healthReport struct {
-	Status string `json:"status"`
-	Reason string `json:"reason,omitempty"`
+const (
+	maxHeaderBytes    = 16 << 10
+	refusalsPerMinute = 20
+	idleTimeout       = 30 * time.Second
+	// A client has this long for its headers, and for each piece of a body or an
+	// answer. Nothing limits the time of a whole request.
+	pieceTimeout = 10 * time.Second
+	pieceBytes   = 64 << 10
+)
+
+// Options is what the API shows, and the bounds that it keeps to.
+type Options struct {
+	Catalog *catalog.Catalog
+	AMQP    *amqp.Server
+	Metrics http.Handler
+	Logger  *zap.Logger
+
+	Endpoints    []Endpoint
+	Certificates func() []*x509.Certificate // that the TLS listeners present now
+
+	MemoryLimit        int64 // of the whole broker
+	FileLimit          int
+	MaxAMQPConnections int
+	MaxMessageBytes    int64
+
+	MaxConnections int
+	MemoryBytes    int64 // for all the bodies and messages that requests hold
 }
 
-// Health is the state of a broker. Its methods are called for every request, from
-// many goroutines.
-type Health interface {
-	// Health returns the failure or the damage that there is.
-	Health() error
-	ShortOfDisk() bool
+// Endpoint is a socket that the broker listens on.
+type Endpoint struct {
+	Protocol string // as RabbitMQ names it
+	Addr     *net.TCPAddr
+	TLS      bool
 }
 
-// Handler serves GET /healthz. A broker that is low on disk passes, as it must
-// stay in service to be drained.
-func Handler(health Health) http.Handler {
-	mux := http.NewServeMux()
-	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
-		code, report := http.StatusOK, healthReport{Status: "ok"}
-		if err := health.Health(); err != nil {
-			code, report = http.StatusServiceUnavailable, healthReport{Status: "failed", Reason: err.Error()}
-		} else if health.ShortOfDisk() {
-			report = healthReport{Status: "blocked", Reason: "low on disk"}
-		}
-		w.Header().Set("Content-Type", "application/json")
-		w.Header().Set("Cache-Control", "no-store")
-		w.WriteHeader(code)
-		_ = json.NewEncoder(w).Encode(report) // fails only when the client has gone
-	})
-	return mux
+// Server answers HTTP requests until it is closed.
+type Server struct {
+	options Options
+	catalog *catalog.Catalog
+	vhosts  *vhost.Set
+	store   *store.Store
+	amqp    *amqp.Server
+
+	node    string
+	started time.Time
+	router  router
+	memory  *budget
+	rates   *sampler
+	clients *clients
+	// refusals is a log that strangers can write to, so it keeps only a sample.
+	refusals *zap.Logger
+
+	http    *http.Server
+	cancel  context.CancelFunc
+	workers sync.WaitGroup
+}
+
+// Serve answers on the listeners, and closes them in Close.
+func Serve(listeners []net.Listener, options Options) *Server {
+	ctx, cancel := context.WithCancel(context.Background())
+	host, _ := os.Hostname()
+	vhosts := options.Catalog.VHosts()
+	s := &Server{
+		options: options, catalog: options.Catalog, vhosts: vhosts, store: vhosts.Store(), amqp: options.AMQP,
+		node: "sluice@" + cmp.Or(host, "localhost"), started: time.Now(), router: newRouter(routes()),
+		memory: newBudget(options.MemoryBytes), rates: newSampler(vhosts, options.AMQP),
+		clients: newClients(options.MaxConnections), cancel: cancel,
+		refusals: options.Logger.WithOptions(zap.WrapCore(func(core zapcore.Core) zapcore.Core {
+			return zapcore.NewSamplerWithOptions(core, time.Minute, refusalsPerMinute, 0)
+		})),
+	}
+	s.http = &http.Server{
+		Handler:        http.HandlerFunc(s.serveHTTP),
+		MaxHeaderBytes: maxHeaderBytes,
+		ReadTimeout:    pieceTimeout,
+		WriteTimeout:   pieceTimeout,
+		IdleTimeout:    idleTimeout,
+		BaseContext:    func(net.Listener) context.Context { return ctx },
+		ConnContext:    s.clients.admit,
+		ConnState:      s.clients.track,
+		Protocols:      new(http.Protocols),
+	}
+	// Each connection has one request at a time, which the limits rely on.
+	s.http.Protocols.SetHTTP1(true)
+	// A failed TLS handshake is logged here. A sample is by message, so they share one.
+	s.http.ErrorLog = log.New(serverLog{s.refusals}, "", 0)
+	s.workers.Go(func() { s.rates.run(ctx) })
+	for _, listener := range listeners {
+		s.workers.Go(func() {
+			if err := s.http.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+				options.Logger.Error("the HTTP listener has stopped", zap.Error(err))
+			}
+		})
+	}
+	return s
+}
+
+// Close cuts every connection, and returns once no request is being handled.
+func (s *Server) Close() error {
+	s.cancel()
+	err := s.http.Close()
+	s.workers.Wait()
+	s.clients.open.Wait()
+	return err
+}
+
+func (s *Server) serveHTTP(w http.ResponseWriter, incoming *http.Request) {
+	r := &request{Server: s, in: incoming, out: newAnswer(w), query: incoming.URL.Query()}
+	defer r.releaseMemory()
+	if err := r.handle(); err != nil {
+		r.fail(err)
+	}
+}
+
+type serverLog struct{ logger *zap.Logger }
+
+func (l serverLog) Write(line []byte) (int, error) {
+	l.logger.Warn("an HTTP connection failed", zap.String("error", strings.TrimSpace(string(line))))
+	return len(line), nil
 }

@@ -1,0 +1,98 @@
+package httpapi
+
+import (
+	_ "embed" // for the description of the API
+	"net/http"
+	"os"
+	"runtime"
+	"strconv"
+	"time"
+
+	"github.com/prometheus/procfs"
+)
+
+// node leaves out what the system does not tell.
+type node struct {
+	Name          string         `json:"name"`
+	Type          string         `json:"type"`
+	Running       bool           `json:"running"`
+	BeingDrained  bool           `json:"being_drained"`
+	Partitions    []string       `json:"partitions"`
+	Plugins       []string       `json:"enabled_plugins"`
+	PID           string         `json:"os_pid"`
+	UptimeMillis  int64          `json:"uptime"`
+	Processors    int            `json:"processors"`
+	RatesMode     string         `json:"rates_mode"`
+	ExchangeTypes []exchangeType `json:"exchange_types"`
+	Contexts      []webContext   `json:"contexts"`
+
+	MemoryUsed    int     `json:"mem_used,omitzero"`
+	MemoryLimit   int64   `json:"mem_limit"`
+	MemoryAlarm   bool    `json:"mem_alarm"`
+	DiskFree      *uint64 `json:"disk_free,omitzero"`
+	DiskFreeLimit int64   `json:"disk_free_limit"`
+	DiskAlarm     bool    `json:"disk_free_alarm"`
+	DiskUsed      uint64  `json:"disk_used"`
+	FilesUsed     int     `json:"fd_used,omitzero"`
+	FileLimit     int     `json:"fd_total"`
+	SocketsUsed   int     `json:"sockets_used"`
+	SocketLimit   int     `json:"sockets_total"`
+	churnStats
+}
+
+func (s *Server) describeNode() node {
+	disk := s.store.Stats()
+	n := node{
+		Name: s.node, Type: "disc", Running: !disk.Failed, PID: strconv.Itoa(os.Getpid()),
+		UptimeMillis: time.Since(s.started).Milliseconds(), Processors: runtime.GOMAXPROCS(0),
+		RatesMode: ratesMode, ExchangeTypes: exchangeTypes, Contexts: s.contexts(),
+		MemoryLimit: s.options.MemoryLimit, MemoryAlarm: s.shortOfMemory(),
+		DiskFreeLimit: disk.FreeLimitBytes, DiskAlarm: disk.ShortOfDisk, DiskUsed: disk.DiskBytes,
+		FileLimit: s.options.FileLimit, SocketsUsed: s.amqp.Totals().Connections, SocketLimit: s.options.MaxAMQPConnections,
+		churnStats: s.churnStats(),
+	}
+	if disk.TotalBytes > 0 {
+		n.DiskFree = &disk.FreeBytes
+	}
+	if self, err := procfs.Self(); err == nil {
+		n.FilesUsed, _ = self.FileDescriptorsLen()
+		stat, _ := self.Stat()
+		n.MemoryUsed = stat.ResidentMemory()
+	}
+	return n
+}
+
+func (r *request) listNodes() error {
+	return r.listAll([]node{r.describeNode()}, func(n node) string { return n.Name })
+}
+
+func (r *request) getNode() error {
+	if r.path["node"] != r.node {
+		return errNoObject
+	}
+	return r.send(r.describeNode())
+}
+
+func (r *request) metrics() error {
+	r.options.Metrics.ServeHTTP(r.out, r.in)
+	return nil
+}
+
+func (r *request) backup() error {
+	r.out.Header().Set("Content-Type", "application/x-tar")
+	r.out.Header().Set("Content-Disposition", `attachment; filename="sluice-backup.tar"`)
+	if r.in.Method == http.MethodHead {
+		return nil
+	}
+	r.logAction("taking a backup")
+	return r.store.Backup(r.in.Context(), r.out)
+}
+
+//go:embed openapi.yaml
+var openAPI []byte
+
+func (r *request) description() error {
+	r.out.Header().Set("Content-Type", "application/yaml")
+	_, err := r.out.Write(openAPI)
+	return err
+}
