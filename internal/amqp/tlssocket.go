@@ -45,12 +45,13 @@ type records struct {
 	arrived, unread []byte // the reader only; unread is the end of arrived
 
 	mu     sync.Mutex // guards unsent, to which reading adds too
-	unsent pool.Buffer
+	unsent *pool.Buffer
+	spare  *pool.Buffer // empty, unless flush is writing it
 }
 
 func newTLSSocket(socket net.Conn, config *tls.Config) *tlsSocket {
 	s := new(tlsSocket)
-	s.records.Conn = socket
+	s.records.Conn, s.records.unsent, s.records.spare = socket, new(pool.Buffer), new(pool.Buffer)
 	s.Conn = tls.Server(&s.records, config)
 	return s
 }
@@ -135,11 +136,10 @@ func (r *records) Write(record []byte) (int, error) {
 // flush is for one goroutine at a time.
 func (r *records) flush() error {
 	r.mu.Lock()
-	sending := r.unsent
-	r.unsent = pool.Buffer{}
+	r.unsent, r.spare = r.spare, r.unsent
 	r.mu.Unlock()
-	defer sending.Reset()
-	_, err := sending.WriteTo(r.Conn)
+	defer r.spare.Reset()
+	_, err := r.spare.WriteTo(r.Conn)
 	return err
 }
 
