@@ -38,12 +38,15 @@ The data directory is found as sluice serve finds it.`,
 		Args: cobra.NoArgs,
 		RunE: runCheck,
 	}
-	// All settings are accepted, so that the command line of serve will do.
-	flags := command.Flags()
+	addDataDirFlags(command.Flags())
+	command.Flags().String(salvageFlag, "", "copy all that is readable into this new or empty `directory`")
+	return command
+}
+
+// addDataDirFlags accepts all settings, so that the command line of serve will do.
+func addDataDirFlags(flags *pflag.FlagSet) {
 	config.AddFlags(flags)
 	flags.VisitAll(func(flag *pflag.Flag) { flag.Hidden = flag.Name != "data-dir" && flag.Name != "config" })
-	flags.String(salvageFlag, "", "copy all that is readable into this new or empty `directory`")
-	return command
 }
 
 func runCheck(command *cobra.Command, _ []string) error {

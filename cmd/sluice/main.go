@@ -13,6 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sluicemq/sluice/internal/cli"
 	"github.com/sluicemq/sluice/internal/cli/terminal"
 )
 
@@ -38,13 +39,32 @@ func interruptible() context.Context {
 	return ctx
 }
 
+func init() {
+	cobra.EnableCommandSorting = false
+	const clutter = "[=true|false]" // which pflag puts after every switch
+	cobra.AddTemplateFunc("plainSwitches", strings.NewReplacer(clutter, strings.Repeat(" ", len(clutter))).Replace)
+}
+
+const runGroup = "run"
+
 func newRootCommand() *cobra.Command {
 	root := &cobra.Command{
-		Use:           "sluice",
-		Short:         "An AMQP 0-9-1 broker with queues and replayable streams",
+		Use:   "sluice",
+		Short: "An AMQP 0-9-1 broker with queues and replayable streams",
+		Example: `  sluice serve
+  sluice queue declare orders
+  sluice publish --queue orders hello
+  sluice queue get orders --ack`,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(newServeCommand(), newCheckCommand(), newBenchCommand(), newMigrateCommand(), newVersionCommand())
+	root.SetUsageTemplate(strings.ReplaceAll(root.UsageTemplate(), ".FlagUsages", ".FlagUsages | plainSwitches"))
+	root.AddGroup(&cobra.Group{ID: runGroup, Title: "Run a broker:"})
+	for _, command := range []*cobra.Command{newServeCommand(), newCheckCommand(), newRestoreCommand(), newMigrateCommand(), newBenchCommand()} {
+		command.GroupID = runGroup
+		root.AddCommand(command)
+	}
+	cli.AddCommands(root)
+	root.AddCommand(newVersionCommand())
 	return root
 }

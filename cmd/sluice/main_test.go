@@ -30,6 +30,8 @@ func TestScripts(t *testing.T) {
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("SLUICE_AMQP_LISTEN", "127.0.0.1:0")
 			env.Setenv("SLUICE_HTTP_LISTEN", "127.0.0.1:0")
+			env.Setenv("SLUICE_URL", "no broker is started") // or a script would reach the developer's own
+			env.Setenv("GORACE", "atexit_sleep_ms=0")
 			env.Values[serverKey{}] = new(server)
 			return nil
 		},
@@ -38,6 +40,8 @@ func TestScripts(t *testing.T) {
 			"health":   serverCommand((*server).health),
 			"connect":  serverCommand((*server).connect),
 			"signal":   serverCommand((*server).signal),
+			"position": serverCommand((*server).position),
+			"private":  checkPrivate,
 			"closedby": serverCommand((*server).closedBy),
 		},
 	})
@@ -61,7 +65,8 @@ func serverCommand(run func(*server, *testscript.TestScript, []string)) func(*te
 	}
 }
 
-// serve [FLAG...] starts the broker, waits until it is ready, and sets $AMQP and $HTTP to its addresses.
+// serve [FLAG...] starts the broker, waits until it is ready, sets $AMQP and $HTTP to its
+// addresses, and points the client commands at it.
 func (s *server) serve(ts *testscript.TestScript, flags []string) {
 	ctx, kill := context.WithTimeout(context.Background(), time.Minute)
 	process := exec.CommandContext(ctx, "sluice", append([]string{"serve"}, flags...)...)
@@ -70,6 +75,7 @@ func (s *server) serve(ts *testscript.TestScript, flags []string) {
 		"SLUICE_AMQP_LISTEN=" + ts.Getenv("SLUICE_AMQP_LISTEN"),
 		"SLUICE_HTTP_LISTEN=" + ts.Getenv("SLUICE_HTTP_LISTEN"),
 		"GOCOVERDIR=" + ts.Getenv("GOCOVERDIR"),
+		"GORACE=" + ts.Getenv("GORACE"),
 	}
 	ts.Defer(func() {
 		kill()
@@ -89,6 +95,7 @@ func (s *server) serve(ts *testscript.TestScript, flags []string) {
 	}
 	ts.Setenv("AMQP", entry.AMQP)
 	ts.Setenv("HTTP", entry.HTTP)
+	ts.Setenv("SLUICE_URL", entry.HTTP)
 }
 
 // health prints the answer to the health check.
@@ -107,6 +114,18 @@ func (s *server) connect(ts *testscript.TestScript, _ []string) {
 	s.clientClosed = conn.NotifyClose(make(chan *amqp.Error, 1))
 }
 
+// position STREAM TAG leaves a stored position at the end of a stream.
+func (*server) position(ts *testscript.TestScript, args []string) {
+	conn, err := amqp.Dial("amqp://guest:guest@" + ts.Getenv("AMQP"))
+	ts.Check(err)
+	channel, err := conn.Channel()
+	ts.Check(err)
+	ts.Check(channel.Qos(1, 0, false))
+	_, err = channel.Consume(args[0], args[1], false, false, false, false, nil)
+	ts.Check(err)
+	ts.Check(conn.Close())
+}
+
 // signal TERM|INT expects the broker to exit with status 0, and leaves the rest of its log in stderr.
 func (s *server) signal(ts *testscript.TestScript, args []string) {
 	ts.Check(s.process.Process.Signal(map[string]os.Signal{"TERM": syscall.SIGTERM, "INT": os.Interrupt}[args[0]]))
@@ -119,4 +138,13 @@ func (s *server) signal(ts *testscript.TestScript, args []string) {
 func (s *server) closedBy(ts *testscript.TestScript, _ []string) {
 	_, err := io.WriteString(ts.Stdout(), (<-s.clientClosed).Error())
 	ts.Check(err)
+}
+
+// private FILE expects that only its owner can read the file.
+func checkPrivate(ts *testscript.TestScript, _ bool, args []string) {
+	info, err := os.Stat(ts.MkAbs(args[0]))
+	ts.Check(err)
+	if info.Mode().Perm() != 0o600 {
+		ts.Fatalf("%s has mode %v", args[0], info.Mode())
+	}
 }

@@ -5,12 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/http"
 	"net/netip"
 	"net/url"
 	"strconv"
 	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
+
+	"github.com/sluicemq/sluice/internal/wire"
 )
 
 // Listener is one of a broker's listening sockets.
@@ -24,6 +27,16 @@ type Listener struct {
 // DialAMQP connects to a vhost as the client's user. The broker lists the
 // connection under name. Once it is open, ctx no longer matters.
 func (c *Client) DialAMQP(ctx context.Context, vhost, name string) (*amqp.Connection, error) {
+	return c.dialAMQP(ctx, vhost, name, func(socket net.Conn) net.Conn { return socket })
+}
+
+// DialAMQPForBulk is [Client.DialAMQP] for publishing many messages. What is
+// written may wait a millisecond, to share a system call with what follows.
+func (c *Client) DialAMQPForBulk(ctx context.Context, vhost, name string) (*amqp.Connection, error) {
+	return c.dialAMQP(ctx, vhost, name, newBatchingConn)
+}
+
+func (c *Client) dialAMQP(ctx context.Context, vhost, name string, wrap func(net.Conn) net.Conn) (*amqp.Connection, error) {
 	address, err := c.amqpURL(ctx)
 	if err != nil {
 		return nil, err
@@ -44,7 +57,7 @@ func (c *Client) DialAMQP(ctx context.Context, vhost, name string) (*amqp.Connec
 				return nil, err
 			}
 			release = context.AfterFunc(ctx, func() { _ = socket.Close() })
-			return socket, socket.SetDeadline(time.Now().Add(connectTimeout)) // until the handshake is over
+			return wrap(socket), socket.SetDeadline(time.Now().Add(connectTimeout)) // until the handshake is over
 		},
 	})
 	release()
@@ -67,6 +80,12 @@ func AMQPError(err error) error {
 	return err
 }
 
+// HasReplyCode reports whether the broker closed a channel or a connection with that code.
+func HasReplyCode(err error, code wire.ReplyCode) bool {
+	refusal, ok := errors.AsType[*amqp.Error](err)
+	return ok && refusal != nil && refusal.Code == int(code)
+}
+
 type reasonOnly struct{ cause *amqp.Error }
 
 func (e reasonOnly) Error() string { return e.cause.Reason }
@@ -78,6 +97,9 @@ func (c *Client) amqpURL(ctx context.Context) (*url.URL, error) {
 		return c.options.AMQPURL, nil
 	}
 	overview, err := Get[Overview](ctx, c, API("overview"))
+	if refusal, ok := errors.AsType[*Error](err); ok && refusal.Status == http.StatusUnauthorized && !isLoginFailure(refusal.Reason) {
+		return nil, fmt.Errorf("%w; a user without tags must give the broker's AMQP URL", err)
+	}
 	if err != nil {
 		return nil, err
 	}

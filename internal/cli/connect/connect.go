@@ -50,8 +50,11 @@ func AddFlags(set *pflag.FlagSet, prefix string) *Flags {
 	add("client-key", "", "", "the PEM `file` of its key, unless that is in the same file")
 	add("amqp-url", "", "", "the `URL` of the broker's AMQP listener, if not the one that it lists")
 	add("timeout", "", "30s", "the `time` to wait for an answer; 0 is no limit")
-	return &Flags{set: set, prefix: prefix}
+	return In(set, prefix)
 }
+
+// In returns the flags that [AddFlags] defined in set, or in one that it inherits.
+func In(set *pflag.FlagSet, prefix string) *Flags { return &Flags{set: set, prefix: prefix} }
 
 // Setting returns a flag's value, or else its variable's, or else its default,
 // and where it came from, which is empty for the default.

@@ -86,3 +86,14 @@ func unlessInterrupted(ctx context.Context, read func() (string, error)) (string
 		return "", context.Cause(ctx)
 	}
 }
+
+// Interruptible returns a reader that fails when ctx ends, even while input blocks.
+func Interruptible(ctx context.Context, input io.Reader) io.Reader {
+	reader, writer := io.Pipe()
+	context.AfterFunc(ctx, func() { writer.CloseWithError(context.Cause(ctx)) })
+	go func() {
+		_, err := io.Copy(writer, input)
+		writer.CloseWithError(err)
+	}()
+	return reader
+}

@@ -19,6 +19,12 @@ func Is(output io.Writer) bool {
 	return ok && term.IsTerminal(int(file.Fd()))
 }
 
+// IsInput reports whether input comes from a terminal.
+func IsInput(input io.Reader) bool {
+	file, ok := input.(*os.File)
+	return ok && Is(file)
+}
+
 // Line escapes all that a terminal would act on, line breaks included, and bytes that are not UTF-8.
 func Line(text string) string { return escape(text, "") }
 
