@@ -48,7 +48,7 @@ func backUp(s *session, args []string) error {
 	if progress.Stop(); err != nil || result.File == standardStream {
 		return err
 	}
-	return report(s, result, "Wrote %s (%s).", result.File, humanize.IBytes(uint64(result.Bytes)))
+	return s.report(result, "Wrote %s (%s).", result.File, humanize.IBytes(uint64(result.Bytes)))
 }
 
 func download(s *session, file io.Writer) (int64, error) {

@@ -105,5 +105,5 @@ func closeAllOf(s *session, user string, request apiclient.Request) error {
 			return err
 		}
 	}
-	return report(s, map[string]int64{"closed": closed}, "Closed %s of user %q.", plural(closed, "connection"), user)
+	return s.report(map[string]int64{"closed": closed}, "Closed %s of user %q.", plural(closed, "connection"), user)
 }

@@ -34,6 +34,6 @@ func (d *declaration) addLifetimeFlags(cmd *cobra.Command, lastUser string) {
 func (d *declaration) declare(n *noun) func(*session, []string) error {
 	return func(s *session, keys []string) error {
 		d.Durable = !s.isOn(transientFlag)
-		return save(s, n, d, "kept", keys...)
+		return n.save(s, d, "kept", keys...)
 	}
 }

@@ -55,7 +55,7 @@ func exportDefinitions(s *session, args []string) error {
 	if err != nil || path == standardStream {
 		return err
 	}
-	return report(s, map[string]string{"file": path}, "Wrote %s to %s.", scope(s), path)
+	return s.report(map[string]string{"file": path}, "Wrote %s to %s.", scope(s), path)
 }
 
 // scope is spelled out, as SLUICE_VHOST can narrow it unseen.
@@ -88,7 +88,7 @@ func importDefinitions(s *session, args []string) error {
 		}
 	}
 	if s.json || len(result.Unsupported) == 0 {
-		return report(s, result, "Imported %s.", scope(s))
+		return s.report(result, "Imported %s.", scope(s))
 	}
 	err = s.say("Imported. These have no effect in Sluice:")
 	for i := 0; i < len(result.Unsupported) && err == nil; i++ {

@@ -24,7 +24,7 @@ func explainCommand() *cobra.Command {
 				Key        string              `json:"routing_key"`
 				Properties messages.Properties `json:"properties"`
 			}{strings.Join(args[1:], ""), properties}
-			route, err := post[object](s, exchanges.path(s, args[0]).Join("explain"), body)
+			route, err := s.post[object](exchanges.path(s, args[0]).Join("explain"), body)
 			if err != nil {
 				return exchanges.explain(s, err, args[0])
 			}

@@ -43,7 +43,7 @@ func limitCommands(n, owner *noun, first, second string) *cobra.Command {
 		if err != nil {
 			return fmt.Errorf("NUMBER: %w", err)
 		}
-		if _, err := put(s, n.path(s, args[:2]...), map[string]int64{"value": value}); err != nil {
+		if _, err := s.put(n.path(s, args[:2]...), map[string]int64{"value": value}); err != nil {
 			return owner.explain(s, err, args[0])
 		}
 		return n.done(s, "set", args[:2]...)

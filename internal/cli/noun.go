@@ -146,12 +146,12 @@ func (n *noun) done(s *session, result string, keys ...string) error {
 	for i, key := range keys {
 		outcome[n.keys[i].member] = key
 	}
-	return report(s, outcome, "%s %s.", capitalize(result), n.describe(s, keys))
+	return s.report(outcome, "%s %s.", capitalize(result), n.describe(s, keys))
 }
 
 // save puts an object, and reports it as created or else as `otherwise`.
-func save[Body any](s *session, n *noun, body Body, otherwise string, keys ...string) error {
-	created, err := put(s, n.path(s, keys...), body)
+func (n *noun) save[Body any](s *session, body Body, otherwise string, keys ...string) error {
+	created, err := s.put(n.path(s, keys...), body)
 	switch {
 	case apiclient.IsNotFound(err) && !n.global:
 		return vhosts.notFound(s, s.vhost)

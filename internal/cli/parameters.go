@@ -35,7 +35,7 @@ func parameterFamily(n *noun, short, sampleValue string) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return save(s, n, object{"value": value}, "updated", keys...)
+		return n.save(s, object{"value": value}, "updated", keys...)
 	})
 	set.use += " VALUE"
 	set.long = "A VALUE that is JSON keeps its type, and any other is text."

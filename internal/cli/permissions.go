@@ -72,7 +72,7 @@ func grantCommand(n *noun, c command, rights ...string) *cobra.Command {
 		if _, err := vhosts.one(s, s.vhost); err != nil {
 			return err
 		}
-		if _, err := put(s, n.path(s, keys[0]), body); err != nil {
+		if _, err := s.put(n.path(s, keys[0]), body); err != nil {
 			return err
 		}
 		return n.done(s, "set", keys...)

@@ -54,7 +54,7 @@ func setPolicyCommand(n *noun, applyTo string) *cobra.Command {
 					return fmt.Errorf("%q: %w", pair, err)
 				}
 			}
-			return save(s, n, body, "updated", args[0])
+			return n.save(s, body, "updated", args[0])
 		},
 	}.build()
 	cmd.Flags().StringVar(&body.ApplyTo, "apply-to", applyTo, "the `kind` to apply to: all, exchanges, queues, classic_queues, quorum_queues or streams")

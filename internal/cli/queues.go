@@ -145,7 +145,7 @@ func redriveCommand() *cobra.Command {
 			return errNoCount
 		}
 		progress := terminal.ShowProgress(s.stderr, "Redriving", terminal.Nothing)
-		result, err := post[object](s.patient(), queuePath(s, keys[0]).Join("redrive"), body)
+		result, err := s.patient().post[object](queuePath(s, keys[0]).Join("redrive"), body)
 		progress.Stop()
 		switch {
 		case err != nil && s.ctx.Err() != nil:
@@ -153,7 +153,7 @@ func redriveCommand() *cobra.Command {
 		case err != nil:
 			return queues.explain(s, err, keys...)
 		}
-		return report(s, result, "Moved %s back; %s left in %q.", plural(result.count("moved"), "message"), humanize.Comma(result.count("left")), keys[0])
+		return s.report(result, "Moved %s back; %s left in %q.", plural(result.count("moved"), "message"), humanize.Comma(result.count("left")), keys[0])
 	})
 	c.long = "Each leaves this queue in the same write that puts it in the other. One with nowhere to go stays."
 	c.examples = []string{"sluice queue redrive failed", "sluice queue redrive failed --count 10"}

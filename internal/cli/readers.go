@@ -142,7 +142,7 @@ func seekCommand(n *noun) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if _, err := put(s, n.path(s, keys...), map[string]messages.Place{"offset": to}); err != nil {
+		if _, err := s.put(n.path(s, keys...), map[string]messages.Place{"offset": to}); err != nil {
 			return n.explain(s, err, keys...)
 		}
 		after, err := n.reader(s, keys)
@@ -150,7 +150,7 @@ func seekCommand(n *noun) *cobra.Command {
 			return err
 		}
 		after["previous_offset"] = before["offset"]
-		return report(s, after, "Moved %s from offset %s to %s; its lag is %s.",
+		return s.report(after, "Moved %s from offset %s to %s; its lag is %s.",
 			n.describe(s, keys), before.text("offset"), after.text("offset"), plural(after.count("lag"), "message"))
 	})
 	c.long = "The stream keeps its messages, and the old offset is printed, so a seek can be undone.\n" + placeHelp

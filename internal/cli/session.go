@@ -88,12 +88,12 @@ func (s *session) list(path apiclient.Path) ([]object, error) {
 }
 
 // put reports whether it created the object.
-func put[Body any](s *session, path apiclient.Path, body Body) (created bool, err error) {
+func (s *session) put[Body any](path apiclient.Path, body Body) (created bool, err error) {
 	answer, err := apiclient.Send(s.ctx, s.client, http.MethodPut, path, body)
 	return answer.Status == http.StatusCreated, err
 }
 
-func post[Answer, Body any](s *session, path apiclient.Path, body Body) (value Answer, err error) {
+func (s *session) post[Answer, Body any](path apiclient.Path, body Body) (value Answer, err error) {
 	answer, err := apiclient.Send(s.ctx, s.client, http.MethodPost, path, body)
 	if err != nil {
 		return value, err
@@ -102,7 +102,7 @@ func post[Answer, Body any](s *session, path apiclient.Path, body Body) (value A
 }
 
 // report prints value for a script, or else a sentence.
-func report[T any](s *session, value T, format string, args ...any) error {
+func (s *session) report[T any](value T, format string, args ...any) error {
 	if s.json {
 		return terminal.JSON(s.stdout, value)
 	}

@@ -86,7 +86,7 @@ func whoamiCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return report(s, me, "%s (%s)", me.text("name"), me.text("tags"))
+			return s.report(me, "%s (%s)", me.text("name"), me.text("tags"))
 		},
 	}.build()
 }
@@ -98,7 +98,7 @@ func clusterNameCommand() *cobra.Command {
 		run: func(s *session, args []string) error {
 			path := apiclient.API("cluster-name")
 			if len(args) > 0 {
-				if _, err := put(s, path, map[string]string{"name": args[0]}); err != nil {
+				if _, err := s.put(path, map[string]string{"name": args[0]}); err != nil {
 					return err
 				}
 			}
@@ -106,7 +106,7 @@ func clusterNameCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return report(s, cluster, "%s", cluster.text("name"))
+			return s.report(cluster, "%s", cluster.text("name"))
 		},
 	}.build()
 }

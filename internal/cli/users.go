@@ -101,7 +101,7 @@ func saveWithPassword(s *session, name, tags string) error {
 		}
 		body["password"] = password
 	}
-	return save(s, users, body, "updated", name)
+	return users.save(s, body, "updated", name)
 }
 
 func readNewPassword(s *session, name string) (string, error) {
@@ -143,7 +143,7 @@ func tagsCommand() *cobra.Command {
 			// A user that is put without a hash loses the password.
 			body := object{"password_hash": user["password_hash"], "hashing_algorithm": user["hashing_algorithm"]}
 			body.set("tags", strings.Join(tags, ","))
-			return save(s, users, body, "updated", name)
+			return users.save(s, body, "updated", name)
 		},
 	}.build())
 }

@@ -51,7 +51,7 @@ func setVHostCommand() *cobra.Command {
 					body.set(member, kept)
 				}
 			}
-			return save(s, vhosts, body, "updated", args...)
+			return vhosts.save(s, body, "updated", args...)
 		},
 	}.build()
 	cmd.Flags().String("description", "", "any `text`")
