@@ -68,6 +68,8 @@ func (c *Client) dialAMQP(ctx context.Context, vhost, name string, wrap func(net
 		return nil, fmt.Errorf("%s refused the login: wrong name, password or certificate", address)
 	case ctx.Err() == nil && errors.Is(err, amqp.ErrVhost):
 		return nil, fmt.Errorf("%s refused vhost %q: it does not exist, or the user may not enter it", address, vhost)
+	case ctx.Err() == nil && HasReplyCode(err, wire.NotAllowed):
+		return nil, fmt.Errorf("%s refused vhost %q: %w", address, vhost, AMQPError(err))
 	}
 	return nil, unreachable(ctx, address.String(), AMQPError(err))
 }
