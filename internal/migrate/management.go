@@ -48,7 +48,8 @@ type queueInfo struct {
 	Effective  wire.Table `json:"effective_policy_definition"`
 }
 
-const listedColumns = "vhost,name,type,exclusive,auto_delete,arguments,messages,messages_unacknowledged"
+const listedColumns = "vhost,name,type,exclusive,auto_delete,arguments,effective_policy_definition," +
+	"messages,messages_ready,messages_unacknowledged,message_bytes_ready"
 
 // listQueues returns the source's queues in the wanted vhosts, in order.
 func (m *migration) listQueues(ctx context.Context) ([]queueInfo, error) {

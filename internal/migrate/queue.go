@@ -40,10 +40,7 @@ func (l *link) moveQueue(ctx context.Context, source *amqp.Channel, o *Outcome) 
 	if state.Messages == 0 {
 		return nil
 	}
-	from, err := describe(ctx, l.Source, l.vhost, o.Name)
-	if err != nil {
-		return err
-	}
+	from := o.listed
 	to, err := l.describeTarget(ctx, o)
 	if err != nil {
 		return err
