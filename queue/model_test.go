@@ -182,6 +182,49 @@ func (m *machine) answer(t *rapid.T) {
 	}
 }
 
+func (m *machine) measure(t *rapid.T) {
+	var want queue.Depth
+	for _, x := range m.messages {
+		if x.held {
+			want.Unacked, want.UnackedBytes = want.Unacked+1, want.UnackedBytes+uint64(x.size)
+		} else {
+			want.Ready, want.ReadyBytes = want.Ready+1, want.ReadyBytes+uint64(x.size)
+		}
+		if !x.persistent {
+			want.AtRisk++
+		}
+	}
+	if got := m.queue.Depth(); got != want {
+		t.Fatalf("depth %+v, want %+v", got, want)
+	}
+}
+
+// browse must change nothing, which the other actions then find.
+func (m *machine) browse(t *rapid.T) {
+	waiting, skip, count := m.waiting(), rapid.IntRange(0, 50).Draw(t, "skip"), rapid.IntRange(1, 900).Draw(t, "count")
+	waiting = waiting[min(skip, len(waiting)):]
+	waiting = waiting[:min(count, len(waiting))]
+	err := m.queue.Browse(uint64(skip), func(seen *queue.Seen) bool {
+		if len(waiting) == 0 || !bytes.Equal(seen.Body, waiting[0].body()) || seen.Redelivered != waiting[0].delivered {
+			t.Fatalf("saw message %x (redelivered %v) with %d to come", seen.Body[:4], seen.Redelivered, len(waiting))
+		}
+		waiting, count = waiting[1:], count-1
+		return count > 0
+	})
+	if err != nil || len(waiting) > 0 {
+		t.Fatalf("did not see %d messages: %v", len(waiting), err)
+	}
+}
+
+func drawLimit(t *rapid.T, name string, most uint64) queue.Limit {
+	return queue.Limit{Set: rapid.IntRange(0, 2).Draw(t, "no "+name) == 0, Value: rapid.Uint64Range(0, most).Draw(t, name)}
+}
+
+func (m *machine) reconfigure(t *rapid.T) {
+	m.options.MaxMessages, m.options.MaxBodyBytes = drawLimit(t, "length", 2000), drawLimit(t, "bytes", 1<<20)
+	m.queue.Reconfigure(m.options)
+}
+
 func (m *machine) purge(t *rapid.T) {
 	if purged, _ := m.queue.Purge(); purged != uint64(len(m.waiting())) {
 		t.Fatalf("purged %d, want %d", purged, len(m.waiting()))
@@ -201,10 +244,7 @@ func (m *machine) restart(t *rapid.T) {
 func TestQueueBehavesLikeAList(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		m := &machine{fs: store.MemoryFS(), logs: make([]*store.Log, rapid.IntRange(1, 3).Draw(t, "levels")), dead: map[uint32]queue.Cause{}}
-		limit := func(name string, most uint64) queue.Limit {
-			return queue.Limit{Set: rapid.IntRange(0, 2).Draw(t, "no "+name) == 0, Value: rapid.Uint64Range(0, most).Draw(t, name)}
-		}
-		m.options = queue.Options{MaxMessages: limit("length", 2000), MaxBodyBytes: limit("bytes", 1<<20), MaxReturns: limit("returns", 2), Undertaker: m}
+		m.options = queue.Options{MaxMessages: drawLimit(t, "length", 2000), MaxBodyBytes: drawLimit(t, "bytes", 1<<20), MaxReturns: drawLimit(t, "returns", 2), Undertaker: m}
 		m.options.ShowsReturns = m.options.MaxReturns.Set
 		m.open(t)
 		defer m.close(t)
@@ -214,6 +254,7 @@ func TestQueueBehavesLikeAList(t *testing.T) {
 		t.Repeat(map[string]func(*rapid.T){
 			"publish": m.publish, "publish more": m.publish, "get": get, "get more": get,
 			"answer": m.answer, "answer more": m.answer, "purge": m.purge, "restart": m.restart,
+			"measure": m.measure, "browse": m.browse, "reconfigure": m.reconfigure,
 			"": m.check,
 		})
 		m.restart(t)
