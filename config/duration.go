@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"regexp"
 	"strconv"
@@ -10,15 +11,26 @@ import (
 	"github.com/xhit/go-str2duration/v2"
 )
 
-var spacedUnit = regexp.MustCompile(`\s*([a-zA-Zµ]+)\s*`)
+var spacedUnit = regexp.MustCompile(`\s*[a-zA-Zµ]+\s*`)
 
-// ParseDuration reads a time such as 90s, 168h, 7d or 1d 12h. A bare number is seconds.
+// unitSpellings has D, which is RabbitMQ's day. Its M is a month, so no other letter is folded.
+var unitSpellings = map[string]string{
+	"sec": "s", "secs": "s", "second": "s", "seconds": "s",
+	"min": "m", "mins": "m", "minute": "m", "minutes": "m",
+	"hour": "h", "hours": "h",
+	"D": "d", "day": "d", "days": "d",
+	"week": "w", "weeks": "w",
+}
+
+// ParseDuration reads a time such as 90s, 168h, 7d, 1d 12h or 30 min. A bare number is seconds.
 func ParseDuration(text string) (time.Duration, error) {
 	if _, err := strconv.ParseFloat(text, 64); err == nil {
 		text += "s"
 	}
-	// D is RabbitMQ's day. Its M is a month, so no other letter is folded.
-	d, err := str2duration.ParseDuration(strings.ReplaceAll(spacedUnit.ReplaceAllString(text, "$1"), "D", "d"))
+	d, err := str2duration.ParseDuration(spacedUnit.ReplaceAllStringFunc(text, func(unit string) string {
+		unit = strings.TrimSpace(unit)
+		return cmp.Or(unitSpellings[unit], unit)
+	}))
 	if err != nil {
 		return 0, errors.New("want a time such as 30s, 2m, 12h or 7d")
 	}

@@ -112,7 +112,7 @@ func syntaxError(err error, text []byte) error {
 	} else if strings.Contains(err.Error(), "line ") || !mentionsPassword(text) {
 		return err // YAML quotes a value only where it names no line
 	} else {
-		return errors.New("a value starts with a character that YAML reserves; put the password in quotes")
+		return errors.New("the first line, or a value, starts with a character that YAML reserves, such as * or `; put such a value in quotes")
 	}
 	if lines := bytes.Split(text, []byte("\n")); line <= len(lines) && mentionsPassword(lines[line-1]) {
 		return fmt.Errorf("line %d cannot be parsed, and is not shown as it may hold a password; check its quotes and commas", line)

@@ -1,6 +1,7 @@
 package amqp_test
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -17,9 +18,11 @@ func TestLoginRefusals(t *testing.T) {
 	login := func(user, password string) client.Config {
 		return client.Config{SASL: []client.Authentication{&client.PlainAuth{Username: user, Password: password}}}
 	}
-	const refused = "ACCESS_REFUSED - Login was refused using authentication mechanism PLAIN. For details see the broker logfile."
-	r.wantRefusal(errorOf(r.dial("", login("ann", password+"?"))), client.AccessRefused, refused)
-	r.wantRefusal(errorOf(r.dial("", login(password, "ann"))), client.AccessRefused, refused)
+	for _, wrong := range []client.Config{login("ann", password+"?"), login(password, "ann")} {
+		if _, err := r.dial("", wrong); !errors.Is(err, client.ErrCredentials) {
+			t.Errorf("a wrong login gives %v", err)
+		}
+	}
 	r.wantRefusal(errorOf(r.dial("ann", client.Config{Vhost: "nowhere"})), client.NotAllowed, "NOT_ALLOWED - vhost nowhere not found")
 	r.wantRefusal(errorOf(r.dial("ann", client.Config{Vhost: "/"})), client.NotAllowed, "NOT_ALLOWED - access to vhost '/' refused for user 'ann'")
 	if logged := fmt.Sprint(r.log.All()); !strings.Contains(logged, "user 'ann': ") || strings.Contains(logged, password) {

@@ -48,6 +48,9 @@ func (c *connection) close(cause error) {
 			c.options.Logger.Warn("connection refused", c.logClient(), zap.Error(cause))
 		}
 		c.socket.(*tlsSocket).abandon(deadline)
+	case errors.Is(cause, errLoginRefused):
+		c.options.Logger.Warn("connection refused", c.logClient(), zap.Error(cause))
+		c.hangUp(deadline)
 	case errors.Is(cause, errWrongProtocol):
 		c.options.Logger.Warn("connection refused", c.logClient(), zap.Error(cause))
 		_ = c.socket.SetWriteDeadline(deadline)

@@ -65,7 +65,7 @@ func (c *connection) handshake() error {
 	}
 	// The wait for a turn at the slow hash is not the client's doing.
 	timeLeft := time.Until(deadline)
-	if err := c.logIn(c.server.lifetime, startOk.Mechanism, startOk.Response); err != nil {
+	if err := c.logIn(c.server.lifetime, startOk); err != nil {
 		return err
 	}
 	deadline = time.Now().Add(timeLeft)
@@ -108,9 +108,13 @@ func (c *connection) secure(deadline time.Time) error {
 	return nil
 }
 
-func (c *connection) noteClient(startOk *wire.ConnectionStartOk) {
+func hasCapability(startOk *wire.ConnectionStartOk, name string) bool {
 	capabilities, _ := startOk.ClientProperties["capabilities"].(wire.Table)
-	c.wantsCancelNotice, c.wantsBlockedNotice = capabilities["consumer_cancel_notify"] == true, capabilities["connection.blocked"] == true
+	return capabilities[name] == true
+}
+
+func (c *connection) noteClient(startOk *wire.ConnectionStartOk) {
+	c.wantsCancelNotice, c.wantsBlockedNotice = hasCapability(startOk, "consumer_cancel_notify"), hasCapability(startOk, "connection.blocked")
 	c.facts.User, c.facts.Mechanism = c.client.Account.Name(), startOk.Mechanism
 	c.facts.ClientProperties = smallestProperties(startOk.ClientProperties)
 	c.facts.ProvidedName, _ = c.facts.ClientProperties["connection_name"].(string)

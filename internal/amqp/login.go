@@ -18,6 +18,10 @@ const (
 	mechanismExternal = "EXTERNAL"
 )
 
+// errLoginRefused is for a client that has not asked to be told, and takes a hang-up
+// for a wrong password. Programs test for the error that their library makes of that.
+var errLoginRefused = errors.New("login refused")
+
 // clientCertificate returns nil unless the client has shown one that was verified.
 func (c *connection) clientCertificate() *x509.Certificate {
 	if socket, secure := c.socket.(*tlsSocket); secure {
@@ -37,10 +41,11 @@ func (c *connection) mechanisms() string {
 }
 
 // logIn tells a client that it refuses no more than RabbitMQ does. The log says why.
-func (c *connection) logIn(ctx context.Context, mechanism, response string) (err error) {
+func (c *connection) logIn(ctx context.Context, startOk *wire.ConnectionStartOk) (err error) {
+	mechanism := startOk.Mechanism
 	switch certificate := c.clientCertificate(); {
 	case mechanism == mechanismPlain, mechanism == mechanismAMQPlain:
-		user, password := credentials(mechanism, response)
+		user, password := credentials(mechanism, startOk.Response)
 		c.client.Account, err = c.checkPassword(ctx, user, password)
 	case mechanism == mechanismExternal && certificate != nil:
 		c.client.Account, err = c.checkCertificate(certificate)
@@ -58,7 +63,9 @@ func (c *connection) logIn(ctx context.Context, mechanism, response string) (err
 		// 403 would pass for a wrong password, which clients do not try again.
 		return wire.Errorf(wire.ResourceError, "%v", err)
 	}
-	c.server.census.refuseLogin()
+	if c.server.census.refuseLogin(); !hasCapability(startOk, "authentication_failure_close") {
+		return fmt.Errorf("%w: %w", errLoginRefused, err)
+	}
 	return fmt.Errorf("%w (%w)", wire.Errorf(wire.AccessRefused,
 		"Login was refused using authentication mechanism %s. For details see the broker logfile.", mechanism), err)
 }

@@ -1,0 +1,36 @@
+//go:build unix
+
+package main
+
+import (
+	"bufio"
+	"context"
+	"os/exec"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+)
+
+func TestServeOutlivesSIGHUP(t *testing.T) {
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	process := exec.CommandContext(ctx, "sluice", "serve", "--data-dir", t.TempDir(), "--amqp-listen", "127.0.0.1:0", "--http-listen", "off")
+	log, err := process.StderrPipe()
+	if err == nil {
+		err = process.Start()
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	for lines := bufio.NewScanner(log); lines.Scan() && err == nil; {
+		if strings.Contains(lines.Text(), `"ready"`) {
+			err = process.Process.Signal(syscall.SIGHUP)
+		} else if strings.Contains(lines.Text(), "certificates are read again") {
+			err = process.Process.Signal(syscall.SIGTERM)
+		}
+	}
+	if ended := process.Wait(); err != nil || ended != nil {
+		t.Fatalf("signalling gives %v, and the broker ends with %v", err, ended)
+	}
+}
