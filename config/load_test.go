@@ -167,7 +167,7 @@ func TestBadValues(t *testing.T) {
 		"data-dir":         {"", " ", "$HOME/sluice"},
 		"amqp-listen":      {"", "5672", "localhost", "localhost:", ":65536", "amqp://localhost:5672"},
 		"log-level":        {"", "verbose"},
-		"heartbeat":        {"", "-1", "65536", "1500ms", "NaN", "1 minute"},
+		"heartbeat":        {"", "-1", "65536", "1500ms", "NaN", "1 month"},
 		"consumer-timeout": {"", "-1", "500ms", "8761h", "366d", "1M", "1,5h", "1 0s", "never"},
 		"tls-cert":         {"", "~/cert.pem"},
 		"tls-min-version":  {"1.1"},
