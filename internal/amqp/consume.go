@@ -47,7 +47,7 @@ func (ch *channel) consume(m *wire.BasicConsume) error {
 		return wire.Errorf(wire.PreconditionFailed, "reply consumer already set")
 	}
 
-	c := &consumer{channel: ch, tag: []byte(tag), autoAck: m.NoAck, prefetch: ch.prefetch, exclusive: m.Exclusive, arguments: m.Arguments}
+	c := &consumer{channel: ch, tag: []byte(tag), autoAck: m.NoAck, prefetch: ch.prefetch, exclusive: m.Exclusive, arguments: smallestEntries(m.Arguments)}
 	accessChanges := ch.conn.server.accessChanges.Load()
 	c.subscription, err = ch.conn.vhost.Consume(&ch.conn.client, vhost.ConsumerSpec{
 		Queue: name, Tag: m.ConsumerTag, AutoAck: m.NoAck, Exclusive: m.Exclusive, Arguments: m.Arguments,

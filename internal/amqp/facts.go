@@ -14,8 +14,8 @@ import (
 	"github.com/sluicemq/sluice/internal/wire"
 )
 
-// maxPropertiesBytes is three times what the usual clients send.
-const maxPropertiesBytes = 2 << 10
+// maxKeptTableBytes is several times what the usual clients send as their properties.
+const maxKeptTableBytes = 2 << 10
 
 // factsOf begins what a connection's report says, which the handshake completes.
 func factsOf(id uint64, socket net.Conn) ConnectionReport {
@@ -41,20 +41,20 @@ func describeTLS(state tls.ConnectionState) *TLSReport {
 	return r
 }
 
-// smallestProperties drops the largest entries until the rest are worth keeping
-// for as long as the connection lasts.
-func smallestProperties(properties wire.Table) wire.Table {
-	if encodedBytes(properties) <= maxPropertiesBytes {
-		return properties
+// smallestEntries drops the largest entries until the rest are worth keeping
+// for reports.
+func smallestEntries(table wire.Table) wire.Table {
+	if encodedBytes(table) <= maxKeptTableBytes {
+		return table
 	}
 	sizes := map[string]int{}
-	for name, value := range properties {
+	for name, value := range table {
 		sizes[name] = encodedBytes(wire.Table{name: value})
 	}
-	kept, room := wire.Table{}, maxPropertiesBytes
+	kept, room := wire.Table{}, maxKeptTableBytes
 	for _, name := range slices.SortedFunc(maps.Keys(sizes), func(a, b string) int { return cmp.Compare(sizes[a], sizes[b]) }) {
 		if room -= sizes[name]; room >= 0 {
-			kept[name] = properties[name]
+			kept[name] = table[name]
 		}
 	}
 	return kept

@@ -116,7 +116,7 @@ func hasCapability(startOk *wire.ConnectionStartOk, name string) bool {
 func (c *connection) noteClient(startOk *wire.ConnectionStartOk) {
 	c.wantsCancelNotice, c.wantsBlockedNotice = hasCapability(startOk, "consumer_cancel_notify"), hasCapability(startOk, "connection.blocked")
 	c.facts.User, c.facts.Mechanism = c.client.Account.Name(), startOk.Mechanism
-	c.facts.ClientProperties = smallestProperties(startOk.ClientProperties)
+	c.facts.ClientProperties = smallestEntries(startOk.ClientProperties)
 	c.facts.ProvidedName, _ = c.facts.ClientProperties["connection_name"].(string)
 }
 

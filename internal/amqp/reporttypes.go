@@ -84,7 +84,7 @@ type ChannelCounts struct {
 type ConsumerReport struct {
 	Channel    ChannelIdentity
 	Queue, Tag string
-	Arguments  wire.Table
+	Arguments  wire.Table // without the largest, as ClientProperties
 
 	AckRequired, Exclusive bool
 	Active                 bool // false while it waits to be a single active consumer
