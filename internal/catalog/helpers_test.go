@@ -24,7 +24,7 @@ const dataDir = "data"
 type running struct {
 	*Catalog
 	t    testing.TB
-	disk *vfs.MemFS
+	disk vfs.FS
 }
 
 func start(t testing.TB, o Options) *running {
@@ -34,7 +34,7 @@ func start(t testing.TB, o Options) *running {
 	return r
 }
 
-func tryStart(t testing.TB, disk *vfs.MemFS, o Options) (*running, error) {
+func tryStart(t testing.TB, disk vfs.FS, o Options) (*running, error) {
 	s, err := store.Load(store.Options{Dir: dataDir, FS: disk, Logger: zap.NewNop(), TransientBytes: 1 << 20})
 	must(t, err)
 	o.TopologyBytes = 1 << 30
@@ -49,7 +49,7 @@ func tryStart(t testing.TB, disk *vfs.MemFS, o Options) (*running, error) {
 	return &running{c, t, disk}, nil
 }
 
-func (r *running) synced() *vfs.MemFS { return r.disk.CrashClone(vfs.CrashCloneCfg{}) }
+func (r *running) synced() *vfs.MemFS { return r.disk.(*vfs.MemFS).CrashClone(vfs.CrashCloneCfg{}) }
 
 // afterPowerCut starts another catalog on what is synced.
 func (r *running) afterPowerCut(o Options) *running {

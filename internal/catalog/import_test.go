@@ -5,9 +5,11 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
+	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
 
 	"github.com/sluicemq/sluice/internal/auth"
 	"github.com/sluicemq/sluice/internal/definitions"
@@ -166,24 +168,37 @@ func largeFile(t testing.TB, queues int) string {
 }
 
 func TestAPowerCutLeavesAllOfAnImportOrNone(t *testing.T) {
-	r, text := start(t, Options{}), largeFile(t, 100)
-	before := r.export("")
-	imported := make(chan error, 1)
-	go func() { imported <- errorOf(r.Import([]byte(text), "")) }()
-	// The newest copies are of the time when the import is being written.
-	var disks [6]*vfs.MemFS
-	random := rand.New(rand.NewPCG(1, 2))
-	for i := 0; len(imported) == 0 || i < len(disks); i++ {
-		disks[i%len(disks)] = r.disk.CrashClone(vfs.CrashCloneCfg{UnsyncedDataPercent: 80, RNG: random})
-	}
-	must(t, <-imported)
-	for _, disk := range disks {
-		survivor, err := tryStart(t, disk, Options{})
-		must(t, err)
-		if got := survivor.export(""); got != before {
-			wantEqual(t, "what is left", got, r.export(""))
+	var (
+		mu        sync.Mutex
+		importing bool
+		copies    []*vfs.MemFS
+	)
+	disk, random := vfs.NewCrashableMem(), rand.New(rand.NewPCG(1, 2))
+	r, err := tryStart(t, errorfs.Wrap(disk, errorfs.InjectorFunc(func(op errorfs.Op) error {
+		mu.Lock()
+		defer mu.Unlock()
+		if importing && op.Kind.ReadOrWrite() == errorfs.OpIsWrite {
+			copies = append(copies, disk.CrashClone(vfs.CrashCloneCfg{UnsyncedDataPercent: 90, RNG: random}))
 		}
+		return nil
+	})), Options{})
+	must(t, err)
+	watch := func(on bool) {
+		mu.Lock()
+		defer mu.Unlock()
+		importing = on
 	}
+	before := r.export("")
+	watch(true)
+	r.mustImport(largeFile(t, 50), "")
+	watch(false)
+	outcomes := map[string]bool{}
+	for _, left := range append(copies, disk.CrashClone(vfs.CrashCloneCfg{})) {
+		survivor, err := tryStart(t, left, Options{})
+		must(t, err)
+		outcomes[survivor.export("")] = true
+	}
+	wantEqual(t, "what power cuts leave", outcomes, map[string]bool{before: true, r.export(""): true})
 }
 
 func BenchmarkImport(b *testing.B) {
