@@ -34,14 +34,9 @@ func (q *Queue) Depth() Depth {
 	return d
 }
 
-// countBytesExactly reads the chunks that the last run left partly settled, which
-// is put off until something depends on it.
 func (q *Queue) countBytesExactly() {
 	for _, l := range q.lanes {
-		if l.countsSettled {
-			l.countsSettled = false
-			l.passed.BodyBytes += l.log.SettledBodyBytes(&l.ledger.(*chunkLedger).newest, l.cursor)
-		}
+		l.countBytesExactly()
 	}
 }
 

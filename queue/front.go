@@ -122,6 +122,7 @@ func (q *Queue) peekDue(l *lane, next *candidate) (err error) {
 func (q *Queue) peekFresh(l *lane, next *candidate) (err error) {
 	closeReader(&l.again)
 	if l.fresh == nil {
+		l.countBytesExactly()
 		l.fresh = l.log.NewReader(l.cursor, q.wake)
 	}
 	next.Record, next.reader, next.Redelivered, l.asleep = nil, l.fresh, false, false

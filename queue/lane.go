@@ -56,10 +56,17 @@ func (l *lane) freshBytesUpTo(end uint64) uint64 {
 	return max(end, l.passed.BodyBytes) - l.passed.BodyBytes
 }
 
-func (l *lane) passSettled(record *store.Record) {
-	if l.cursor = record.Offset + 1; l.countsSettled {
-		l.passed.BodyBytes += uint64(record.BodySize)
+// countBytesExactly reads the chunks that the last run left partly settled. That is
+// put off until the lane is read or measured, so that a start does not.
+func (l *lane) countBytesExactly() {
+	if l.countsSettled {
+		l.countsSettled = false
+		l.passed.BodyBytes += l.log.SettledBodyBytes()
 	}
+}
+
+func (l *lane) passSettled(record *store.Record) {
+	l.cursor = record.Offset + 1
 	l.fresh.Advance()
 }
 

@@ -126,34 +126,25 @@ func (l *Log) WasSettled(offset uint64, chunk *Extent) bool {
 	return settled.Has(offset - chunk.First)
 }
 
-// SettledBodyBytes returns what Backlog counted too much, from an offset on. That
-// offset is not past the end of tracked, the last chunk as Track gave it. It passes
-// over damage, which a reader will report again.
-func (l *Log) SettledBodyBytes(tracked *Progress, from uint64) (bytes uint64) {
+// SettledBodyBytes returns what Backlog counted too much, and must come before the
+// first Track. It passes over damage, which a reader will report again.
+func (l *Log) SettledBodyBytes() (bytes uint64) {
 	r := l.newProbe()
 	defer r.dropChunks()
-	if tracked.hasPage && from < tracked.End() {
-		bytes = r.settledBodyBytes(from, tracked.End()-1, &tracked.settled)
-	}
 	for last, settled := range l.restoredPages {
-		bytes += r.settledBodyBytes(from, last, &settled)
-	}
-	return bytes
-}
-
-func (r *Reader) settledBodyBytes(from, last uint64, settled *Page) (bytes uint64) {
-	r.MoveTo(last)
-	if record, _ := r.Peek(); record == nil || record.Offset != last {
-		return 0
-	}
-	first := r.chunk.First
-	for r.MoveTo(max(first, from)); r.offset <= last; r.Advance() {
-		record, _ := r.Peek()
-		if record == nil {
-			break
+		r.MoveTo(last)
+		if record, _ := r.Peek(); record == nil {
+			continue
 		}
-		if settled.Has(record.Offset - first) {
-			bytes += uint64(record.BodySize)
+		first := r.chunk.First
+		for r.MoveTo(first); r.offset <= last; r.Advance() {
+			record, _ := r.Peek()
+			if record == nil {
+				break
+			}
+			if settled.Has(record.Offset - first) {
+				bytes += uint64(record.BodySize)
+			}
 		}
 	}
 	return bytes

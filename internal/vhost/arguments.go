@@ -2,6 +2,9 @@ package vhost
 
 import (
 	"errors"
+	"maps"
+	"slices"
+	"strings"
 
 	"github.com/sluicemq/sluice/internal/wire"
 	"github.com/sluicemq/sluice/stream"
@@ -78,4 +81,11 @@ func alternateOf(arguments wire.Table) (name string, given bool) {
 		name, given = arguments[alternateArgument].(string)
 	}
 	return name, given
+}
+
+// Unsupported lists the arguments that begin with x- and have no effect.
+func (spec *QueueSpec) Unsupported() []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(spec.Arguments)), func(name string) bool {
+		return !strings.HasPrefix(name, "x-") || name == ackTimeoutArgument || slices.Contains(queueProperties, name)
+	})
 }

@@ -2,6 +2,7 @@ package vhost
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/sluicemq/sluice/exchange"
@@ -35,15 +36,22 @@ type exchangeNode struct {
 
 var errDefaultExchange = wire.Errorf(wire.AccessRefused, "operation not permitted on the default exchange")
 
+var standardExchanges = []ExchangeSpec{
+	{Name: "amq.direct", Type: exchange.Direct},
+	{Name: "amq.fanout", Type: exchange.Fanout},
+	{Name: "amq.topic", Type: exchange.Topic},
+	{Name: "amq.headers", Type: exchange.Headers},
+	{Name: "amq.match", Type: exchange.Headers},
+	{Name: "amq.rabbitmq.trace", Type: exchange.Topic, Internal: true},
+}
+
+// IsStandardExchange reports whether every vhost has an exchange of that name.
+func IsStandardExchange(name string) bool {
+	return name == "" || slices.ContainsFunc(standardExchanges, func(spec ExchangeSpec) bool { return spec.Name == name })
+}
+
 func (v *VHost) addStandardExchanges() {
-	for _, spec := range []ExchangeSpec{
-		{Name: "amq.direct", Type: exchange.Direct},
-		{Name: "amq.fanout", Type: exchange.Fanout},
-		{Name: "amq.topic", Type: exchange.Topic},
-		{Name: "amq.headers", Type: exchange.Headers},
-		{Name: "amq.match", Type: exchange.Headers},
-		{Name: "amq.rabbitmq.trace", Type: exchange.Topic, Internal: true},
-	} {
+	for _, spec := range standardExchanges {
 		spec.Durable = true
 		_, _ = v.addExchange(spec) // only a type or an argument can be wrong
 	}
