@@ -112,11 +112,14 @@ func getCommand() *cobra.Command {
 				return take(s, keys[0], &o, disposal)
 			}
 		}
-		defer s.hint("Nothing was taken. To remove messages, give --ack.")
-		return browse(s, keys[0], &o, 0)
+		err := browse(s, keys[0], &o, 0)
+		if err == nil {
+			s.hint("Nothing was taken. To remove messages, give --ack.")
+		}
+		return err
 	})
 	c.long = "Without --ack, --reject or --requeue it only looks, as browse does. A message is removed only once it\n" +
-		"has been written out, and synced if that is to a file.\n" + formatsHelp
+		"has been synced to the file, or read from the pipe, that it is printed to.\n" + formatsHelp
 	c.examples = []string{"sluice queue get orders --ack", "sluice queue get failed --all --ack --json > failed.jsonl"}
 	cmd := c.build()
 	o.addFlags(cmd, 1)
@@ -124,7 +127,7 @@ func getCommand() *cobra.Command {
 	cmd.Flags().Bool("reject", false, "dead-letter them, or drop them if the queue has no dead-letter exchange")
 	cmd.Flags().Bool("requeue", false, "put them back as redelivered, which counts towards a delivery limit")
 	cmd.MarkFlagsMutuallyExclusive("ack", "reject", "requeue")
-	return cmd
+	return addYesFlag(cmd)
 }
 
 func take(s *session, queue string, o *output, disposal messages.Disposal) error {
@@ -136,6 +139,11 @@ func take(s *session, queue string, o *output, disposal messages.Disposal) error
 	if err := (shortString{new(string)}).Set(queue); err != nil {
 		return fmt.Errorf("NAME: %w", err)
 	}
+	if disposal == messages.Ack && terminal.IsNowhere(s.stdout) {
+		if err := s.confirm("the output goes nowhere, so this loses the messages"); err != nil {
+			return err
+		}
+	}
 	conn, err := s.client.DialAMQP(s.ctx, s.vhost, "sluice queue get")
 	if err != nil {
 		return err
@@ -144,6 +152,10 @@ func take(s *session, queue string, o *output, disposal messages.Disposal) error
 	progress := s.showProgress("Taking", terminal.Messages, !terminal.IsFile(s.stdout))
 	defer progress.Stop()
 	taking := messages.Taking{Queue: queue, Count: count, Disposal: disposal, Printer: printer, Progress: progress.Set}
+	taking.MayConsume = func() bool {
+		found, err := queues.one(s, queue)
+		return err == nil && !found.isTrue("auto_delete") && found.count("consumers") == 0 && found.at("arguments.x-order-by") == nil
+	}
 	if err = taking.Run(s.ctx, conn); err == nil && printer.Printed() == 0 {
 		s.hint("No messages.")
 	}

@@ -4,11 +4,11 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
+	"context"
 	"encoding/json/jsontext"
 	"encoding/json/v2"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 	"time"
 
@@ -99,13 +99,9 @@ func (p *Printer) printAll(page []Message) error {
 	return p.buffered.Flush()
 }
 
-// secure returns once all that was printed is out of this process, and on disk if it goes to a file.
-func (p *Printer) secure() error {
+func (p *Printer) secure(ctx context.Context) error {
 	if err := p.buffered.Flush(); err != nil {
 		return err
 	}
-	if file, ok := p.output.(*os.File); ok && terminal.IsFile(file) {
-		return file.Sync()
-	}
-	return nil
+	return terminal.Secure(ctx, p.output)
 }

@@ -38,7 +38,8 @@ func (w JSONWriter) Write(text []byte) (int, error) {
 	}
 	safe := text
 	if escaped != nil {
-		safe = append(escaped, text[copied:]...)
+		escaped = append(escaped, text[copied:]...)
+		safe = escaped
 	}
 	if _, err := w.Output.Write(safe); err != nil {
 		return 0, err

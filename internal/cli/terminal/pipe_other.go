@@ -1,7 +1,13 @@
-//go:build !unix
+//go:build !linux
 
 package terminal
 
-import "os"
+import (
+	"os"
+	"time"
+)
 
-func awaitHangUp(*os.File) bool { return false }
+// Here a closed pipe shows only in the next write.
+
+func awaitHangUp(*os.File, time.Duration) bool { return false }
+func hasUnread(*os.File) bool                  { return false }

@@ -1,5 +1,3 @@
-//go:build unix
-
 package main
 
 import (
@@ -118,13 +116,23 @@ func TestGetRemovesNothingThatItCannotWrite(t *testing.T) {
 	sh := newShell(t)
 	sh.run("", "queue", "declare", "q")
 	sh.run("", "publish", "-q", "q", "a", "b")
-	reader, writer, err := os.Pipe()
-	sh.check(err)
-	defer func() { _ = writer.Close() }()
-	sh.check(reader.Close())
 	get := sh.command("queue", "get", "q", "--all", "--ack")
-	if get.Stdout = writer; get.Run() == nil {
-		t.Error("a write to a closed pipe succeeded")
+	output, err := get.StdoutPipe()
+	sh.check(err)
+	sh.check(get.Start())
+	_, err = output.Read(make([]byte, 1))
+	sh.check(err)
+	if sh.check(output.Close()); get.Wait() == nil {
+		t.Error("a write to a pipe that was closed unread succeeded")
+	}
+	full, err := os.OpenFile("/dev/full", os.O_WRONLY, 0)
+	sh.check(err)
+	defer func() { _ = full.Close() }()
+	for _, output := range []io.Writer{full, nil} {
+		get = sh.command("queue", "get", "q", "--all", "--ack")
+		if get.Stdout = output; get.Run() == nil {
+			t.Errorf("a write to %v succeeded", output)
+		}
 	}
 	if left := sh.run("", "queue", "browse", "q"); left != "a\nb\n" {
 		t.Errorf("the queue has %q", left)
@@ -178,5 +186,22 @@ func TestManyLinesComeBackInOrder(t *testing.T) {
 	sh.run("\ufeff"+strings.ReplaceAll(lines.String(), "\n", "\r\n"), "publish", "-q", "s", "--lines")
 	if got := sh.run("", "stream", "read", "s"); got != lines.String() {
 		t.Errorf("read %d bytes of %d", len(got), lines.Len())
+	}
+}
+
+func TestALongGetTouchesOnlyWhatItTakes(t *testing.T) {
+	sh := newShell(t)
+	// An auto-delete queue would go with a consumer.
+	for _, lifetime := range []string{"--auto-delete=false", "--auto-delete"} {
+		queue, taken := "q"+lifetime, strings.Repeat("taken\n", 50)
+		sh.run("", "queue", "declare", queue, lifetime)
+		sh.run(taken+"left\n", "publish", "-q", queue, "--lines")
+		if got := sh.run("", "queue", "get", queue, "--ack", "-n", "50"); got != taken {
+			t.Errorf("took %q", got)
+		}
+		left := sh.run("", "queue", "browse", queue, "--json")
+		if strings.Count(left, "\n") != 1 || !strings.Contains(left, `"redelivered":false`) {
+			t.Errorf("left %s", left)
+		}
 	}
 }
