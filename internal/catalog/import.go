@@ -61,13 +61,17 @@ type importer struct {
 	// fromSettings is the user whose password a start-up file does not replace.
 	fromSettings string
 
-	plans       map[string]*plan
-	leftOutUser string
-	unsupported []string
+	plans          map[string]*plan
+	leftOutUser    string
+	notedArguments map[string]bool
+	unsupported    []string
 }
 
 func (c *Catalog) newImport(file source, into string) *importer {
-	return &importer{catalog: c, file: file, into: into, plans: map[string]*plan{}, unsupported: file.ignored}
+	return &importer{
+		catalog: c, file: file, into: into,
+		plans: map[string]*plan{}, notedArguments: map[string]bool{}, unsupported: file.ignored,
+	}
 }
 
 func (in *importer) note(format string, args ...any) {

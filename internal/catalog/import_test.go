@@ -20,14 +20,14 @@ import (
 // RabbitMQ exported the 4.2 files. The others were written in the forms that their
 // brokers use.
 func TestExportsOfOtherBrokersImport(t *testing.T) {
-	shovel, locator, nearby := `"shovel" parameter "away"`, `["queue-leader-locator"]`, `exchange "nearby"`
+	shovel, locator, nearby, size := `"shovel" parameter "away"`, `["queue-leader-locator"]`, `exchange "nearby"`, "x-quorum-initial-group-size"
 	for name, want := range map[string]struct {
 		queues, exchanges, bindings int
 		named                       []string
 	}{
-		"rabbitmq-4.2-http":  {3, 3, 4, []string{shovel, locator, nearby}},
-		"rabbitmq-4.2-ctl":   {3, 2, 3, []string{shovel, locator, nearby, `lacks exchange "inner"`}},
-		"rabbitmq-4.2-vhost": {3, 3, 4, []string{shovel, locator, nearby}},
+		"rabbitmq-4.2-http":  {3, 3, 4, []string{shovel, locator, nearby, size}},
+		"rabbitmq-4.2-ctl":   {3, 2, 3, []string{shovel, locator, nearby, size, `lacks exchange "inner"`}},
+		"rabbitmq-4.2-vhost": {3, 3, 4, []string{shovel, locator, nearby, size}},
 		"rabbitmq-3-written": {2, 0, 0, []string{`password of user "bob"`, `["ha-mode"]`, `"x-random"`, `"amq.gen-gone"`}},
 		"lavinmq-written":    {1, 1, 1, []string{`queue "mqtt.phone"`}},
 	} {

@@ -22,10 +22,7 @@ const (
 	undefinedType = "undefined"
 )
 
-var (
-	standardExchanges = []string{"amq.direct", "amq.fanout", "amq.topic", "amq.headers", "amq.match", "amq.rabbitmq.trace"}
-	exchangeTypes     = []string{exchange.Direct, exchange.Fanout, exchange.Topic, exchange.Headers, exchange.ConsistentHash}
-)
+var exchangeTypes = []string{exchange.Direct, exchange.Fanout, exchange.Topic, exchange.Headers, exchange.ConsistentHash}
 
 func isDefaultExchange(name string) bool { return name == "" || name == "amq.default" }
 
@@ -37,7 +34,7 @@ func isPluginType(name string) bool {
 func (in *importer) addExchange(x definitions.Exchange) error {
 	to, err := in.planFor(x.VHost, definitions.ToExchange, x.Name)
 	// rabbitmqctl exports the log exchange even if it is off.
-	if err != nil || isDefaultExchange(x.Name) || slices.Contains(standardExchanges, x.Name) || x.Name == "amq.rabbitmq.log" {
+	if err != nil || isDefaultExchange(x.Name) || vhost.IsStandardExchange(x.Name) || x.Name == "amq.rabbitmq.log" {
 		return err
 	}
 	routesBy := x.Type
@@ -83,8 +80,19 @@ func (in *importer) addQueue(q definitions.Queue) error {
 	default:
 		to.taken[it] = true
 		to.Queues = append(to.Queues, spec)
+		in.noteArguments(to, spec)
 	}
 	return nil
+}
+
+// noteArguments names each argument once, as thousands of queues may have it.
+func (in *importer) noteArguments(to *plan, q vhost.QueueSpec) {
+	for _, name := range q.Unsupported() {
+		if !in.notedArguments[name] {
+			in.notedArguments[name] = true
+			in.note("the queue argument %q has no effect; the first to have it is %s", name, to.describe(definitions.ToQueue, q.Name))
+		}
+	}
 }
 
 // argumentsWithType carries over the type that rabbitmqctl writes beside the
@@ -138,7 +146,7 @@ func (p *plan) describeBinding(b definitions.Binding) string {
 func (p *plan) has(it resource) bool {
 	var err error
 	switch {
-	case it.kind == definitions.ToExchange && (it.name == "" || slices.Contains(standardExchanges, it.name)):
+	case it.kind == definitions.ToExchange && vhost.IsStandardExchange(it.name):
 	case p.existing == nil:
 		return false
 	case it.kind == definitions.ToExchange:

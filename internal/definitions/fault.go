@@ -39,7 +39,7 @@ func wanted(fault *json.SemanticError) string {
 	case reflect.Bool:
 		return "must be true or false, without quotes"
 	case reflect.Int64:
-		return "must be a whole number, without quotes"
+		return "must be a whole number, without quotes or a decimal point"
 	case reflect.Slice:
 		return "must be an array"
 	}

@@ -164,7 +164,7 @@ func readList[T any](p *parser, section string, list *[]T, defaults T, required 
 			return err
 		}
 		entry, path := defaults, fmt.Sprintf("%s/%d", section, len(*list))
-		if err := errors.Join(json.Unmarshal(value, &entry), json.Unmarshal(value, &members)); err != nil {
+		if err := errors.Join(json.Unmarshal(value, &entry, nullKeepsDefault), json.Unmarshal(value, &members)); err != nil {
 			return p.explain(err, start, path)
 		}
 		for _, name := range required {
@@ -182,6 +182,14 @@ func readList[T any](p *parser, section string, list *[]T, defaults T, required 
 	_, err := p.decoder.ReadToken()
 	return p.explain(err, 0, "")
 }
+
+// nullKeepsDefault keeps "durable": null from meaning false.
+var nullKeepsDefault = json.WithUnmarshalers(json.UnmarshalFromFunc(func(decoder *jsontext.Decoder, _ *bool) error {
+	if decoder.PeekKind() == 'n' {
+		return decoder.SkipValue()
+	}
+	return errors.ErrUnsupported
+}))
 
 // kindOnly is all that is kept of a value to see that it is there.
 type kindOnly jsontext.Kind

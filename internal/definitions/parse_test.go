@@ -12,9 +12,9 @@ import (
 
 const sample = `{
   "users": [{"name": "zoë", "password_hash": null, "tags": "management, monitoring,", "limits": []}],
-  "vhosts": [{"name": "shop", "metadata": {"tags": ["a"]}, "limits": {"max-queues": 5}}],
+  "vhosts": [{"name": "shop", "metadata": {"tags": ["a"]}, "limits": {"max-queues": 5, "max-connections": null}}],
   "policies": null,
-  "queues": [{"name": "q", "vhost": "shop", "arguments": {"x-max-length": 10}}, {"name": "r", "durable": false, "arguments": []}]
+  "queues": [{"name": "q", "vhost": "shop", "durable": null, "arguments": {"x-max-length": 10}}, {"name": "r", "durable": false, "arguments": []}, {"name": "s"}]
 }
 `
 
@@ -25,6 +25,7 @@ func TestAFileReadsTheSameHoweverItIsSaved(t *testing.T) {
 		Queues: []Queue{
 			{Name: "q", VHost: "shop", Durable: true, Arguments: wire.Table{"x-max-length": int64(10)}},
 			{Name: "r", Arguments: wire.Table{}},
+			{Name: "s", Durable: true},
 		},
 	}
 	saved := map[string]string{"clean": sample, "BOM": "\ufeff" + sample, "CRLF": strings.ReplaceAll(sample, "\n", "\r\n")}

@@ -36,16 +36,25 @@ func (t *Tags) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
 // Limits holds the limits of a user or a vhost by name. A negative one is no limit.
 type Limits map[string]int64
 
-// UnmarshalJSONFrom also reads a list of pairs.
+// UnmarshalJSONFrom also reads a list of pairs. A limit of null is none, and not 0.
 func (l *Limits) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
+	var given map[string]*int64
 	if decoder.PeekKind() != '[' {
-		return json.UnmarshalDecode(decoder, (*map[string]int64)(l))
-	}
-	pairs, err := decoder.ReadValue()
-	if err == nil && json.Unmarshal(asObject(pairs), (*map[string]int64)(l)) != nil {
+		if err := json.UnmarshalDecode(decoder, &given); err != nil || given == nil {
+			return err
+		}
+	} else if pairs, err := decoder.ReadValue(); err != nil {
+		return err
+	} else if json.Unmarshal(asObject(pairs), &given) != nil {
 		return errors.New("limits must be an object of whole numbers")
 	}
-	return err
+	*l = Limits{}
+	for name, limit := range given {
+		if limit != nil {
+			(*l)[name] = *limit
+		}
+	}
+	return nil
 }
 
 // asObject turns [[NAME, VALUE], ...], which is how rabbitmqctl writes some objects,

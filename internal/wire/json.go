@@ -32,7 +32,7 @@ func toJSON(value any) any {
 	case Table:
 		object := make(map[string]any, len(v))
 		for name, item := range v {
-			object[name] = toJSON(item)
+			object[Text(name)] = toJSON(item)
 		}
 		return object
 	case []any:

@@ -8,6 +8,7 @@ import (
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
+	"github.com/sluicemq/sluice/internal/wire"
 	"github.com/sluicemq/sluice/test/internal/testkit"
 )
 
@@ -87,6 +88,41 @@ func TestOnlyAnImpersonatorGivesAnotherUserID(t *testing.T) {
 		s.operate(t, "PUT /api/users/member", `{"tags": "`+tag+`", "password_hash": "`+fastHash(member.login().password)+`"}`)
 		_, ch := s.connect(t, member.login())
 		wantCode(t, tag, send(t, ch, topic, "key", amqp.Publishing{UserId: application.name}), want)
+	}
+}
+
+func TestARedriveNeedsToWriteWhereItsMessagesDied(t *testing.T) {
+	sluiceOnly(t, own)
+	s := subject(t).stock(t)
+	_, ch := s.connect(t, member.login())
+	must(t, errorOf(ch.QueuePurge(queue, false)))
+	must(t, errorOf(ch.QueueDeclare(fresh, true, false, false, false, amqp.Table{"x-dead-letter-exchange": topic, "x-dead-letter-routing-key": "key"})))
+	must(t, send(t, ch, "", fresh, amqp.Publishing{Expiration: "0"}))
+	eventually(t, "the dead letter", func() bool {
+		q, err := ch.QueueDeclarePassive(queue, true, false, false, false, nil)
+		return err == nil && q.Messages == 1
+	})
+	const redrive = "POST /api/queues/shop/" + queue + "/redrive"
+	s.checkNeeds(t, needs{"read " + queue, "write " + fresh}, func() {
+		s.unchangedBy(t, func() {
+			if status, answer := s.request(t, tailored.login(), redrive, "{}"); !isRefusal(status, answer) {
+				t.Errorf("got %d %s, want a refusal", status, answer)
+			}
+		})
+	}, func() {
+		if _, answer := s.request(t, tailored.login(), redrive, "{}"); !strings.Contains(answer, `"moved":1`) {
+			t.Errorf("got %s", answer)
+		}
+	})
+}
+
+func TestOnlyAnAdministratorMovesMessagesIn(t *testing.T) {
+	sluiceOnly(t, "the exchange is Sluice's own")
+	s := subject(t).stock(t)
+	moved := amqp.Publishing{Body: wire.AppendOrigin(nil, []byte(topic), []byte("key"))}
+	for u, want := range map[user]int{member: amqp.AccessRefused, administrator: 0} {
+		_, ch := s.connect(t, u.login())
+		wantCode(t, u.name, send(t, ch, wire.MoveExchange, queue, moved), want)
 	}
 }
 
