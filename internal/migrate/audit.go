@@ -12,6 +12,7 @@ import (
 const (
 	// RabbitMQ's queues report their counts every 5 seconds.
 	staleCountTime = 15 * time.Second
+	lingerTime     = 5 * time.Second
 	recountPause   = 500 * time.Millisecond
 )
 
@@ -27,6 +28,11 @@ func (l *link) recount(ctx context.Context, source *amqp.Channel, o *Outcome) er
 		o.Left = max(0, end-o.copied)
 	} else {
 		state, err := inspect(source, o.Name)
+		// A quorum queue counts this run's consumer until it has stored its last ack.
+		for deadline := time.Now().Add(lingerTime); err == nil && state.Consumers > 0 && o.Moved > 0 && time.Now().Before(deadline); {
+			time.Sleep(quietTime)
+			state, err = inspect(source, o.Name)
+		}
 		if err != nil {
 			return err
 		}

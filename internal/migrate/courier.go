@@ -111,7 +111,7 @@ func (c *courier) record(confirmation amqp.Confirmation, open bool) error {
 	default:
 		c.confirmed = append(c.confirmed, p.deliveryTag)
 		c.outcome.count(p)
-		c.progress.Moved(1)
+		c.progress.Moved()
 	}
 	return c.failure
 }

@@ -37,8 +37,8 @@ type Options struct {
 
 // Progress is told how a run goes, from several goroutines.
 type Progress interface {
-	Expect(messages int64) // an estimate, given once
-	Moved(messages int)
+	Expect(messages int64) // an estimate, given once and first
+	Moved()                // one more
 	Notice(text string)
 }
 

@@ -84,7 +84,7 @@ func (m *queueMove) run(ctx context.Context, from queueInfo) error {
 	// Messages that have come back before are at the front, and may have few deliveries
 	// left. They go one by one, so that a failure costs only one of them another.
 	for careful := true; careful && m.due > 0 && ctx.Err() == nil; {
-		returnedBefore, err := m.get()
+		returnedBefore, err := m.get(ctx)
 		if err = cmp.Or(err, m.flush()); err != nil {
 			return err
 		}
@@ -97,7 +97,7 @@ func (m *queueMove) run(ctx context.Context, from queueInfo) error {
 		return m.consume(ctx)
 	}
 	for m.due > 0 && ctx.Err() == nil {
-		_, err := m.get()
+		_, err := m.get(ctx)
 		if err == nil && m.held() >= m.window {
 			err = m.flush()
 		}
@@ -108,17 +108,42 @@ func (m *queueMove) run(ctx context.Context, from queueInfo) error {
 	return nil
 }
 
-func (m *queueMove) get() (redelivered bool, err error) {
+func (m *queueMove) get(ctx context.Context) (redelivered bool, err error) {
 	if m.room <= 0 || m.roomBytes <= 0 {
 		return false, errFull
 	}
-	d, found, err := m.source.Get(m.outcome.Name, false)
+	d, found, err := m.fetch(ctx)
 	if !found {
 		m.due = 0
 		return false, err
 	}
 	m.expectBodies(int64(len(d.Body)))
 	return d.Redelivered, m.take(&d)
+}
+
+// fetch is basic.get, or a brief consumer for the one kind of queue that refuses that.
+func (m *queueMove) fetch(ctx context.Context) (d amqp.Delivery, found bool, err error) {
+	name := m.outcome.Name
+	if m.outcome.Type != quorumType || m.outcome.listed.Arguments["x-single-active-consumer"] != true {
+		return m.source.Get(name, false)
+	}
+	// The last consumer stays the active one while it holds a message.
+	if err := m.flush(); err != nil {
+		return d, false, err
+	}
+	s, err := subscribe(m.source, name, 1, nil)
+	if err != nil {
+		return d, false, err
+	}
+	keep := func(delivered *amqp.Delivery) error {
+		d, found = *delivered, true
+		return nil
+	}
+	err = m.pump(context.WithoutCancel(ctx), s, func() bool { return found || m.due <= 0 }, keep, m.checkQuietSource)
+	if err = cmp.Or(err, s.cancel(keep)); err != nil {
+		return d, false, err
+	}
+	return d, found, nil
 }
 
 func (m *queueMove) take(d *amqp.Delivery) error {

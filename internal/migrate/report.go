@@ -1,6 +1,7 @@
 package migrate
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/dustin/go-humanize/english"
@@ -80,9 +81,13 @@ func (o *Outcome) note(format string, args ...any) {
 
 // fail records a problem, unless err is nil.
 func (o *Outcome) fail(err error) {
-	if err != nil {
-		o.Problem, o.settled = apiclient.AMQPError(err).Error(), true
+	if err == nil {
+		return
 	}
+	if errors.Unwrap(err) == nil { // or the words around a broker's refusal would go
+		err = apiclient.AMQPError(err)
+	}
+	o.Problem, o.settled = err.Error(), true
 }
 
 func messages(n int64) string { return english.Plural(int(n), "message", "") }

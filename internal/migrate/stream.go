@@ -20,7 +20,10 @@ const (
 	emptyStreamTime = time.Second
 )
 
-var errOtherStream = errors.New("the target holds a copy of another stream of this name: delete it there to copy this one")
+var (
+	errOtherStream   = errors.New("the target holds a copy of another stream of this name: delete it there to copy this one")
+	errUnreadableEnd = errors.New("the source does not deliver its last message, which may be in a compressed batch")
+)
 
 // streamCopy appends what a stream at the target lacks.
 type streamCopy struct {
@@ -28,6 +31,8 @@ type streamCopy struct {
 	// anchor is the newest copy, until the source has shown that it has the same message there.
 	anchor *anchor
 	read   int64 // the newest offset that was delivered
+	end    int64 // the newest offset when the run began
+	unread int64 // offsets in gaps that a change of segment does not explain
 }
 
 func (l *link) copyStream(ctx context.Context, source *amqp.Channel, o *Outcome) error {
@@ -57,8 +62,12 @@ func (l *link) copyStream(ctx context.Context, source *amqp.Channel, o *Outcome)
 		return err
 	}
 	c.expectBodies(bodyBytes)
-	s := &streamCopy{courier: c, anchor: newest, read: noOffset}
-	if err := cmp.Or(s.run(ctx, arguments, end), c.close(), context.Cause(ctx)); err != nil {
+	s := &streamCopy{courier: c, anchor: newest, read: noOffset, end: end}
+	err = cmp.Or(s.run(ctx, arguments), c.close(), context.Cause(ctx))
+	if s.unread > 0 {
+		o.note("%d offsets gave no message: they hold stream clients' saved offsets, or COMPRESSED BATCHES, which cannot be copied", s.unread)
+	}
+	if err != nil {
 		return err
 	}
 	o.copied = s.read
@@ -70,17 +79,23 @@ func (l *link) copyStream(ctx context.Context, source *amqp.Channel, o *Outcome)
 	return err
 }
 
-func (s *streamCopy) run(ctx context.Context, arguments amqp.Table, end int64) error {
+func (s *streamCopy) run(ctx context.Context, arguments amqp.Table) error {
 	sub, err := subscribe(s.source, s.outcome.Name, s.window, arguments)
 	if err != nil {
 		return err
 	}
-	return s.pump(ctx, sub, func() bool { return s.read >= end }, s.take, func() error { return nil })
+	return s.pump(ctx, sub, func() bool { return s.read >= s.end }, s.take, func() error { return nil })
 }
 
 func (s *streamCopy) take(d *amqp.Delivery) (err error) {
+	previous := s.read
 	if s.read, err = offsetOf(d); err != nil {
 		return err
+	}
+	if gap := s.read - previous - 1; previous != noOffset && gap > 1 {
+		s.unread += gap
+	} else if previous == noOffset && s.anchor == nil {
+		s.outcome.Left = s.end - s.read + 1
 	}
 	if a := s.anchor; a != nil {
 		s.anchor = nil
@@ -122,7 +137,7 @@ func (l *link) findEnd(ctx context.Context, name string) (end, bodyBytes int64, 
 	if err != nil || state.Messages == 0 && l.exactCounts {
 		return noOffset, 0, err
 	}
-	patience, silence := stallTime, errStalled
+	patience, silence := stallTime, errUnreadableEnd
 	if state.Messages == 0 {
 		patience, silence = emptyStreamTime, nil
 	}

@@ -85,9 +85,9 @@ type watcher struct {
 
 func (*watcher) Expect(int64)  {}
 func (*watcher) Notice(string) {}
-func (w *watcher) Moved(n int) {
+func (w *watcher) Moved() {
 	if w.reached != nil {
-		if w.after -= n; w.after == 0 {
+		if w.after--; w.after == 0 {
 			w.reached()
 		}
 	}

@@ -9,6 +9,8 @@ import (
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
+	"github.com/sluicemq/sluice/broker"
+	"github.com/sluicemq/sluice/config"
 	"github.com/sluicemq/sluice/internal/apiclient"
 )
 
@@ -178,4 +180,35 @@ func TestQueueDeletedAtTheTargetSwallowsNoMore(t *testing.T) {
 		t.Fatalf("%d were moved into a queue that was deleted after 50", report.Moved)
 	}
 	eventually(t, "the rest is back", func() bool { return w.from.inspect("q").Messages == 200-int(report.Moved) })
+}
+
+func TestOversizedMessageStopsItsQueueOnly(t *testing.T) {
+	w := newWorld(t)
+	cfg := config.Ephemeral()
+	cfg.MaxMessageSize = 1000
+	b, err := broker.Start(cfg)
+	noError(t, err)
+	t.Cleanup(func() { noError(t, b.Close()) })
+	w.to = newSide(t, optionsFor("http://guest:guest@"+b.HTTPAddr().String()), w.vhost)
+	w.options.Target = w.to.api
+	for name, size := range map[string]int{"fits": 900, "over": 2000} {
+		w.from.declare(name, quorum)
+		w.from.fill(name, 0, 5)
+		w.from.publish("", name, amqp.Publishing{Body: make([]byte, size)})
+		w.from.fill(name, 5, 10)
+	}
+	for range 4 {
+		w.leaves("over", "the target refused")
+		eventually(t, "its consumer has gone", func() bool { return w.from.inspect("over").Consumers == 0 })
+	}
+	same(t, "messages that fit", w.to.inspect("fits").Messages, 11)
+	// RabbitMQ puts it behind the others that have come back, so those may have moved.
+	moved := withoutRepeats(w.to.bodies("over", quorum))
+	same(t, "bodies", moved, numbers(0, max(5, len(moved))))
+	eventually(t, "the rest is back", func() bool { return w.from.inspect("over").Messages == 11-len(moved) })
+	for _, d := range w.from.read("over", nil) {
+		if count, _ := d.Headers["x-delivery-count"].(int64); count > 1 && len(d.Body) < 1000 {
+			t.Fatalf("message %s behind it has used up %d deliveries", d.Body, count)
+		}
+	}
 }

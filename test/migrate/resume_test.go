@@ -16,12 +16,16 @@ import (
 
 const backlog = 600
 
-var kinds = map[string]object{"classic": classic, "quorum": quorum, "stream": stream}
+var kinds = map[string]object{
+	"classic": classic, "quorum": quorum, "stream": stream,
+	"single active": {"x-queue-type": "quorum", "x-single-active-consumer": true},
+}
 
 func TestInterruptLeavesNoDuplicates(t *testing.T) {
 	for name, kind := range map[string]object{
 		"classic": classic, "quorum": quorum, "stream": stream,
 		"one delivery only": {"x-queue-type": "quorum", "x-delivery-limit": 0},
+		"single active":     {"x-queue-type": "quorum", "x-single-active-consumer": true},
 		"auto-delete":       nil,
 	} {
 		t.Run(name, func(t *testing.T) {
