@@ -1,7 +1,6 @@
 package broker
 
 import (
-	"crypto/x509"
 	"net"
 
 	"github.com/sluicemq/sluice/config"
@@ -16,7 +15,7 @@ func (b *Broker) serveHTTP(cfg config.Config) error {
 	}
 	files, memoryLimit := planFiles(cfg), int64(b.memory.limit)
 	options := httpapi.Options{
-		Catalog: b.catalog, AMQP: b.amqp, Logger: b.logger, Certificates: b.certificates,
+		Catalog: b.catalog, AMQP: b.amqp, Logger: b.logger, Certificates: b.certificateChain,
 		Metrics:     metrics.Handler(metrics.Sources{Store: b.store, VHosts: b.catalog.VHosts(), AMQP: b.amqp, MemoryLimit: memoryLimit}),
 		MemoryLimit: memoryLimit, FileLimit: openFileLimit(), MaxAMQPConnections: files.amqp, MaxMessageBytes: int64(cfg.MaxMessageSize),
 		MaxConnections: files.http, MemoryBytes: memoryLimit / 4,
@@ -26,11 +25,4 @@ func (b *Broker) serveHTTP(cfg config.Config) error {
 	}
 	b.stops = append(b.stops, httpapi.Serve(listeners, options).Close)
 	return nil
-}
-
-func (b *Broker) certificates() []*x509.Certificate {
-	if b.certs == nil {
-		return nil
-	}
-	return b.certs.Chain()
 }

@@ -29,7 +29,7 @@ func newAnswer(w http.ResponseWriter) *answer {
 
 func (a *answer) allowTime() {
 	a.begun = true
-	_ = a.control.SetWriteDeadline(time.Now().Add(pieceTimeout)) // the next write fails too
+	_ = a.control.SetWriteDeadline(time.Now().Add(writeTimeout)) // the next write fails too
 }
 
 func (a *answer) WriteHeader(status int) {

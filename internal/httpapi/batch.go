@@ -39,7 +39,8 @@ type batch struct {
 	selection
 	messages []keptMessage
 	bytes    int64
-	starved  bool // the last message is held without memory from the budget
+	// starved says that the last message is large, and the budget had no room for it.
+	starved bool
 }
 
 type keptMessage struct {
@@ -71,14 +72,6 @@ func (b *batch) keep(seen *queue.Seen) (kept *keptMessage, more bool) {
 	room := b.tryMemory(b.bytes)
 	b.starved = !room && size > freeBytes
 	return &b.messages[len(b.messages)-1], room && b.bytes < maxBatchBytes && len(b.messages) < int(b.Count) && b.in.Context().Err() == nil
-}
-
-// ready refuses to hold a large message through a slow answer while memory is short.
-func (b *batch) ready(err error) error {
-	if err == nil && b.starved {
-		return errBusy
-	}
-	return asMissing(err, notFound("queue_not_found"))
 }
 
 type messageInfo struct {

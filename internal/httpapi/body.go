@@ -45,7 +45,7 @@ func (r *request) readBody(limit int64) ([]byte, error) {
 	}
 	var body bytes.Buffer
 	for piece := int64(freeBytes / bodyCopies); ; piece = pieceBytes {
-		_ = r.out.control.SetReadDeadline(time.Now().Add(pieceTimeout)) // the read fails too
+		_ = r.out.control.SetReadDeadline(time.Now().Add(readTimeout)) // the read fails too
 		_, err := io.CopyN(&body, r.in.Body, piece)
 		switch size := int64(body.Len()); {
 		case size > limit:

@@ -33,10 +33,10 @@ type channelInfo struct {
 	Stats           trafficStats `json:"message_stats"`
 }
 
-func (s *Server) describeChannel(c amqp.ChannelReport) channelInfo {
-	before, window := s.rates.since(func(then *sample) amqp.ChannelCounts { return then.channels[c.ID] })
+func (r *request) describeChannel(c amqp.ChannelReport) channelInfo {
+	before, window := r.since(func(then *sample) amqp.ChannelCounts { return then.channels[c.ID] })
 	info := channelInfo{
-		Name: c.Name, Number: c.Number, VHost: c.VHost, User: c.User, Node: s.node, State: stateOf(c.Blocked),
+		Name: c.Name, Number: c.Number, VHost: c.VHost, User: c.User, Node: r.node, State: stateOf(c.Blocked),
 		Confirming: c.Confirming, Transactional: c.Transactional, Prefetch: c.Prefetch, SharedPrefetch: c.SharedPrefetch,
 		Consumers: c.Consumers, Unacked: c.Unacked, Unconfirmed: c.Unconfirmed,
 		Uncommitted: c.UncommittedMessages, UncommittedAcks: c.UncommittedAcks,

@@ -78,10 +78,10 @@ func stateOf(blocked bool) string {
 	return "running"
 }
 
-func (s *Server) describeConnection(c amqp.ConnectionReport) connectionInfo {
-	before, window := s.rates.since(func(then *sample) connectionReading { return then.connections[c.ID] })
+func (r *request) describeConnection(c amqp.ConnectionReport) connectionInfo {
+	before, window := r.since(func(then *sample) connectionReading { return then.connections[c.ID] })
 	return connectionInfo{
-		Name: c.Name, ProvidedName: wire.Text(c.ProvidedName), VHost: c.VHost, User: c.User, Node: s.node,
+		Name: c.Name, ProvidedName: wire.Text(c.ProvidedName), VHost: c.VHost, User: c.User, Node: r.node,
 		Type: "network", Protocol: "AMQP 0-9-1", State: stateOf(c.BlockedBy != ""), BlockedBy: c.BlockedBy,
 		Host: c.Local.Addr().String(), Port: c.Local.Port(), peer: peerAt(c.Peer),
 		Mechanism: c.Mechanism, ConnectedMillis: c.ConnectedAt.UnixMilli(), ClientProperties: c.ClientProperties,

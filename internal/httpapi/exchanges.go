@@ -29,9 +29,9 @@ type exchangeStats struct {
 
 type exchangeItem = inVHost[vhost.ExchangeReport]
 
-func (s *Server) describeExchange(in exchangeItem) exchangeInfo {
+func (r *request) describeExchange(in exchangeItem) exchangeInfo {
 	x := in.item
-	before, window := s.rates.since(func(then *sample) exchangeReading { return then.exchanges[x.ID] })
+	before, window := r.since(func(then *sample) exchangeReading { return then.exchanges[x.ID] })
 	return exchangeInfo{
 		Name: wire.Text(x.Name), VHost: in.vhost, Type: x.Type, Durable: x.Durable, AutoDelete: x.AutoDelete,
 		Internal: x.Internal, Arguments: x.Arguments, Policy: x.Policy,

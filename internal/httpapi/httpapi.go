@@ -29,9 +29,10 @@ const (
 	maxHeaderBytes    = 16 << 10
 	refusalsPerMinute = 20
 	idleTimeout       = 30 * time.Second
-	// A client has this long for its headers, and for each piece of a body or an
-	// answer. Nothing limits the time of a whole request.
-	pieceTimeout = 10 * time.Second
+	// The timeouts are for the headers, and for each piece of a body or an answer. Nothing
+	// limits a whole request. A writer is woken only once much of the socket's buffer is free.
+	readTimeout  = 10 * time.Second
+	writeTimeout = time.Minute
 	pieceBytes   = 64 << 10
 )
 
@@ -100,8 +101,8 @@ func Serve(listeners []net.Listener, options Options) *Server {
 	s.http = &http.Server{
 		Handler:        http.HandlerFunc(s.serveHTTP),
 		MaxHeaderBytes: maxHeaderBytes,
-		ReadTimeout:    pieceTimeout,
-		WriteTimeout:   pieceTimeout,
+		ReadTimeout:    readTimeout,
+		WriteTimeout:   writeTimeout,
 		IdleTimeout:    idleTimeout,
 		BaseContext:    func(net.Listener) context.Context { return ctx },
 		ConnContext:    s.clients.admit,
@@ -133,7 +134,8 @@ func (s *Server) Close() error {
 }
 
 func (s *Server) serveHTTP(w http.ResponseWriter, incoming *http.Request) {
-	r := &request{Server: s, in: incoming, out: newAnswer(w), query: incoming.URL.Query()}
+	query := incoming.URL.Query()
+	r := &request{Server: s, in: incoming, out: newAnswer(w), query: query, wantsSamples: asksForSamples(query)}
 	defer r.releaseMemory()
 	if err := r.handle(); err != nil {
 		r.fail(err)

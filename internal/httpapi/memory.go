@@ -2,6 +2,7 @@ package httpapi
 
 import (
 	"context"
+	"time"
 
 	"golang.org/x/sync/semaphore"
 )
@@ -9,6 +10,8 @@ import (
 // freeBytes is what a request may hold without asking. The limit on connections
 // bounds the sum, and small requests never wait for large ones.
 const freeBytes = 64 << 10
+
+const memoryTimeout = 10 * time.Second
 
 var errBusy = unavailable("too many large requests are in progress: try again")
 
@@ -32,7 +35,7 @@ func (r *request) awaitMemory(total int64) error {
 	if more == 0 {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(r.in.Context(), pieceTimeout)
+	ctx, cancel := context.WithTimeout(r.in.Context(), memoryTimeout)
 	defer cancel()
 	if r.memory.Acquire(ctx, more) != nil {
 		return errBusy

@@ -2,11 +2,14 @@ package httpapi
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/sluicemq/sluice/internal/vhost"
 	"github.com/sluicemq/sluice/queue"
 )
+
+var errNoQueue = notFound("queue_not_found")
 
 var disposals = map[string]vhost.Disposal{
 	"ack_requeue_true": vhost.Requeue, "reject_requeue_true": vhost.Requeue,
@@ -36,7 +39,7 @@ func (r *request) getMessages() error {
 		return more
 	})
 	if err != nil {
-		return b.ready(err)
+		return asMissing(err, errNoQueue)
 	}
 	finished := false
 	finish := func() error {
@@ -48,22 +51,24 @@ func (r *request) getMessages() error {
 			_ = taken.Finish(vhost.Requeue) // fails only if the store has
 		}
 	}()
-	if err := b.ready(nil); err != nil {
-		return err
+	if b.starved {
+		return errBusy
 	}
 	return b.send(finish)
 }
 
-// look starts a batch of messages that stay where they are.
-func (r *request) look(s selection) (*batch, func(*queue.Seen) bool, error) {
+// look fills a batch with messages that stay where they are. If it leaves out the
+// last one that it was shown, it returns that one's offset.
+func (r *request) look(s selection, read func(visit func(*queue.Seen) bool) error) (b *batch, leftOut *uint64, err error) {
 	q, absent := r.vhost.Queue(r.path["name"])
-	b, err := r.newBatch(s)
-	if err = cmp.Or(err, atMost("count", s.Count, maxBatchMessages), asMissing(absent, notFound("queue_not_found"))); err != nil {
+	b, err = r.newBatch(s)
+	if err = cmp.Or(err, atMost("count", s.Count, maxBatchMessages), asMissing(absent, errNoQueue)); err != nil {
 		return nil, nil, err
 	}
 	report := q.Report()
-	return b, func(m *queue.Seen) bool {
+	visit := func(m *queue.Seen) bool {
 		if s.Count == 0 {
+			leftOut = new(m.Offset)
 			return false
 		}
 		kept, more := b.keep(m)
@@ -71,8 +76,20 @@ func (r *request) look(s selection) (*batch, func(*queue.Seen) bool, error) {
 		if report.Stream != nil || report.Source != "" {
 			kept.offset = new(m.Offset)
 		}
+		if b.starved {
+			leftOut, b.messages = new(m.Offset), slices.Delete(b.messages, len(b.messages)-1, len(b.messages))
+		}
 		return more
-	}, nil
+	}
+	// With nothing to send, it waits for memory without the message, and reads it again.
+	for err = read(visit); err == nil && b.starved && len(b.messages) == 0; {
+		r.releaseMemory()
+		if err = r.awaitMemory(b.bytes); err == nil {
+			b.bytes, b.starved, leftOut = 0, false, nil
+			err = read(visit)
+		}
+	}
+	return b, leftOut, err
 }
 
 func (r *request) browse() error {
@@ -83,11 +100,10 @@ func (r *request) browse() error {
 	if err := r.decode(&body); err != nil {
 		return err
 	}
-	b, visit, err := r.look(body.selection)
+	b, _, err := r.look(body.selection, func(visit func(*queue.Seen) bool) error {
+		return r.vhost.Browse(r.client(), r.path["name"], uint64(body.Skip), visit)
+	})
 	if err != nil {
-		return err
-	}
-	if err := b.ready(r.vhost.Browse(r.client(), r.path["name"], uint64(body.Skip), visit)); err != nil {
 		return err
 	}
 	return b.send(nil)

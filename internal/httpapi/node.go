@@ -40,16 +40,16 @@ type node struct {
 	churnStats
 }
 
-func (s *Server) describeNode() node {
-	disk := s.store.Stats()
+func (r *request) describeNode() node {
+	disk := r.store.Stats()
 	n := node{
-		Name: s.node, Type: "disc", Running: !disk.Failed, PID: strconv.Itoa(os.Getpid()),
-		UptimeMillis: time.Since(s.started).Milliseconds(), Processors: runtime.GOMAXPROCS(0),
-		RatesMode: ratesMode, ExchangeTypes: exchangeTypes, Contexts: s.contexts(),
-		MemoryLimit: s.options.MemoryLimit, MemoryAlarm: s.shortOfMemory(),
+		Name: r.node, Type: "disc", Running: !disk.Failed, PID: strconv.Itoa(os.Getpid()),
+		UptimeMillis: time.Since(r.started).Milliseconds(), Processors: runtime.GOMAXPROCS(0),
+		RatesMode: ratesMode, ExchangeTypes: exchangeTypes, Contexts: r.contexts(),
+		MemoryLimit: r.options.MemoryLimit, MemoryAlarm: r.shortOfMemory(),
 		DiskFreeLimit: disk.FreeLimitBytes, DiskAlarm: disk.ShortOfDisk, DiskUsed: disk.DiskBytes,
-		FileLimit: s.options.FileLimit, SocketsUsed: s.amqp.Totals().Connections, SocketLimit: s.options.MaxAMQPConnections,
-		churnStats: s.churnStats(),
+		FileLimit: r.options.FileLimit, SocketsUsed: r.amqp.Totals().Connections, SocketLimit: r.options.MaxAMQPConnections,
+		churnStats: r.churnStats(),
 	}
 	if disk.TotalBytes > 0 {
 		n.DiskFree = &disk.FreeBytes

@@ -465,7 +465,15 @@ components:
     Table: &t {type: object}
     Texts: &ss {type: array, items: *s}
     TextOrNull: &sn {type: string, nullable: true}
-    Rate: &r {type: object, required: [rate], properties: {rate: {type: number, description: For each second of the last 5 to 10}}}
+    Rate: &r
+      type: object
+      required: [rate]
+      properties:
+        rate: {type: number, description: For each second of the last 5 to 10}
+        samples:
+          type: array
+          description: The two ends of that time with the newest first. Given with lengths_age or msg_rates_age or data_rates_age in the query
+          items: {type: object, required: [sample, timestamp], properties: {sample: *i, timestamp: *i}}
     Page: &page
       type: object
       required: [items, item_count, filtered_count, total_count, page, page_count, page_size]

@@ -56,11 +56,11 @@ type streamOffsets struct {
 
 type queueItem = inVHost[vhost.QueueView]
 
-func (s *Server) describeQueue(in queueItem) queueInfo {
-	before, window := s.rates.since(func(then *sample) queueReading { return then.queues[in.item.ID()] })
+func (r *request) describeQueue(in queueItem) queueInfo {
+	before, window := r.since(func(then *sample) queueReading { return then.queues[in.item.ID()] })
 	q := in.item.Report()
 	info := queueInfo{
-		Name: wire.Text(q.Name), VHost: in.vhost, Node: s.node, Type: q.Type, State: "running",
+		Name: wire.Text(q.Name), VHost: in.vhost, Node: r.node, Type: q.Type, State: "running",
 		Durable: q.Durable, AutoDelete: q.AutoDelete, Exclusive: q.Exclusive, Owner: queueOwner{q.Owner}, Arguments: q.Arguments,
 		Policy: orNull(q.Policy), OperatorPolicy: orNull(q.OperatorPolicy), Definition: q.Definition,
 		Consumers: q.Consumers, depthStats: window.depthStats(backlogOf(q.Depth), before.backlog), AtRisk: q.AtRisk,

@@ -9,6 +9,7 @@ import (
 
 	"github.com/sluicemq/sluice/internal/vhost"
 	"github.com/sluicemq/sluice/internal/wire"
+	"github.com/sluicemq/sluice/store"
 )
 
 // refusal is an error with the status and the body that RabbitMQ gives it.
@@ -54,8 +55,8 @@ func refusalOf(err error) *refusal {
 	if refused, ok := errors.AsType[*refusal](err); ok {
 		return refused
 	}
-	if errors.Is(err, vhost.ErrShortOfDisk) {
-		return unavailable("the broker is low on disk")
+	if errors.Is(err, vhost.ErrShortOfDisk) || errors.Is(err, store.ErrTooManyBackups) || errors.Is(err, store.ErrNoRoomForBackup) {
+		return unavailable(err.Error())
 	}
 	if refused, ok := errors.AsType[*wire.Error](err); ok {
 		switch refused.Code {

@@ -23,6 +23,8 @@ type request struct {
 	out   *answer
 	query url.Values
 
+	wantsSamples bool
+
 	route   *route
 	path    map[string]string // the route's wildcards
 	account *auth.Account     // nil on a route that anyone may use

@@ -3,6 +3,7 @@ package httpapi
 import (
 	"context"
 	"math"
+	"net/url"
 	"sync"
 	"time"
 
@@ -130,24 +131,45 @@ func note[K, V comparable](readings map[K]V, key K, reading V) {
 	}
 }
 
-// since returns part of the older sample, and how long ago it was taken.
-func (s *sampler) since[T any](part func(*sample) T) (T, window) {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	if s.older.at.IsZero() {
-		return part(s.older), window(math.Inf(1))
-	}
-	return part(s.older), window(max(time.Since(s.older.at), time.Second).Seconds())
+// since returns part of the older sample, and the window from then until now.
+func (r *request) since[T any](part func(*sample) T) (T, window) {
+	r.rates.mu.RLock()
+	defer r.rates.mu.RUnlock()
+	older := r.rates.older
+	return part(older), window{from: older.at, until: time.Now(), withEnds: r.wantsSamples}
 }
 
-// window is a number of seconds.
-type window float64
+type window struct {
+	from, until time.Time // from is zero until there is a sample
+	withEnds    bool
+}
 
 type rate struct {
-	PerSecond float64 `json:"rate"`
+	PerSecond float64   `json:"rate"`
+	Samples   *[2]point `json:"samples,omitzero"`
 }
 
-func (w window) rate(now, before uint64) rate {
-	// Adding 0 turns -0 into 0.
-	return rate{math.Round(float64(int64(now-before))/float64(w)*10)/10 + 0}
+type point struct {
+	Value  uint64 `json:"sample"`
+	Millis int64  `json:"timestamp"`
+}
+
+// asksForSamples looks for RabbitMQ's lengths_age, msg_rates_age and the like. No
+// history is kept, so whatever the age they get the two ends of the window.
+func asksForSamples(query url.Values) bool {
+	return query.Has("lengths_age") || query.Has("msg_rates_age") || query.Has("data_rates_age")
+}
+
+func (w window) rate(now, before uint64) (r rate) {
+	if w.from.IsZero() {
+		return r
+	}
+	if now != before {
+		seconds := max(w.until.Sub(w.from), time.Second).Seconds()
+		r.PerSecond = math.Round(float64(int64(now-before))/seconds*100) / 100
+	}
+	if w.withEnds {
+		r.Samples = &[2]point{{now, w.until.UnixMilli()}, {before, w.from.UnixMilli()}}
+	}
+	return r
 }

@@ -130,13 +130,13 @@ type churnStats struct {
 	QueuesDeletedRate     rate   `json:"queue_deleted_details"`
 }
 
-func (s *Server) churnStats() churnStats {
+func (r *request) churnStats() churnStats {
 	type reading struct {
 		amqp.Totals
 		vhost.Traffic
 	}
-	before, w := s.rates.since(func(then *sample) reading { return reading{then.totals, then.broker.Traffic} })
-	now := reading{s.amqp.Totals(), s.vhosts.Traffic()}
+	before, w := r.since(func(then *sample) reading { return reading{then.totals, then.broker.Traffic} })
+	now := reading{r.amqp.Totals(), r.vhosts.Traffic()}
 	return churnStats{
 		now.ConnectionsOpened, w.rate(now.ConnectionsOpened, before.ConnectionsOpened),
 		now.ConnectionsClosed, w.rate(now.ConnectionsClosed, before.ConnectionsClosed),

@@ -1,7 +1,6 @@
 package httpapi
 
 import (
-	"cmp"
 	"encoding/json/jsontext"
 	"encoding/json/v2"
 	"errors"
@@ -77,26 +76,24 @@ func (r *request) readStream() error {
 	if err := r.decode(&body); err != nil {
 		return err
 	}
-	filter, filterErr := body.parse()
-	b, visit, err := r.look(body.selection)
-	if err := cmp.Or(filterErr, err); err != nil {
+	filter, err := body.parse()
+	if err != nil {
 		return err
 	}
-	from, until := stream.Start(body.Offset), stream.Start(body.Until)
-	// A count of 0 asks only where the offset is.
-	var first *uint64
-	if body.Count == 0 {
-		filter, visit = nil, func(m *queue.Seen) bool {
-			first = new(m.Offset)
-			return false
-		}
+	if body.Count == 0 { // it asks only where the offset is
+		filter = nil
 	}
-	next, atEnd, err := r.vhost.ReadStream(r.client(), r.path["name"], from, until, filter, visit)
-	if err := b.ready(err); err != nil {
+	var next uint64
+	var atEnd bool
+	b, leftOut, err := r.look(body.selection, func(visit func(*queue.Seen) bool) (err error) {
+		next, atEnd, err = r.vhost.ReadStream(r.client(), r.path["name"], stream.Start(body.Offset), stream.Start(body.Until), filter, visit)
+		return err
+	})
+	if err != nil {
 		return err
 	}
-	if first != nil {
-		next, atEnd = *first, false
+	if leftOut != nil {
+		next, atEnd = *leftOut, false
 	}
 	r.out.Header().Set("X-Stream-Next-Offset", strconv.FormatUint(next, 10))
 	r.out.Header().Set("X-Stream-At-End", strconv.FormatBool(atEnd))

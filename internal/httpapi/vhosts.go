@@ -27,13 +27,13 @@ type vhostMetadata struct {
 	Protected        bool     `json:"protected_from_deletion"`
 }
 
-func (s *Server) describeVHost(v *vhost.VHost) vhostInfo {
+func (r *request) describeVHost(v *vhost.VHost) vhostInfo {
 	m := v.Metadata()
 	metadata := vhostMetadata{m.Description, m.Tags, cmp.Or(m.DefaultQueueType, classicQueue), m.Protected}
-	before, window := s.rates.since(func(then *sample) vhostReading { return then.vhosts[v] })
+	before, window := r.since(func(then *sample) vhostReading { return then.vhosts[v] })
 	now := readVHost(v)
 	return vhostInfo{
-		Name: v.Name(), vhostMetadata: metadata, Metadata: metadata, ClusterState: map[string]string{s.node: "running"},
+		Name: v.Name(), vhostMetadata: metadata, Metadata: metadata, ClusterState: map[string]string{r.node: "running"},
 		depthStats: window.depthStats(now.backlog, before.backlog), Stats: window.trafficStats(now.Traffic, before.Traffic),
 	}
 }
