@@ -100,7 +100,7 @@ func (c *Client) amqpURL(ctx context.Context) (*url.URL, error) {
 	}
 	overview, err := Get[Overview](ctx, c, API("overview"))
 	if refusal, ok := errors.AsType[*Error](err); ok && refusal.Status == http.StatusUnauthorized && !isLoginFailure(refusal.Reason) {
-		return nil, fmt.Errorf("%w; a user without tags must give the broker's AMQP URL", err)
+		return nil, fmt.Errorf("%w; without a tag, name the AMQP listener, as in --amqp-url amqp://HOST:5672", err)
 	}
 	if err != nil {
 		return nil, err

@@ -32,8 +32,19 @@ var (
 			return plan, nil
 		},
 	}
-	userTags = words("administrator", "monitoring", "policymaker", "management", "impersonator")
+	knownTags = []string{"administrator", "monitoring", "policymaker", "management", "impersonator"}
+	userTags  = words(knownTags...)
 )
+
+// joinUserTags warns of a tag such as "admin". Any is allowed, but few give a right.
+func joinUserTags(s *session, tags []string) string {
+	for _, tag := range tags {
+		if !slices.Contains(knownTags, tag) {
+			s.warn(fmt.Sprintf("The tag %q gives no rights. Those that do are %s.", tag, strings.Join(knownTags, ", ")))
+		}
+	}
+	return strings.Join(tags, ",")
+}
 
 func userCommands() *cobra.Command {
 	return users.family("Manage users, their passwords, tags and limits",
@@ -59,7 +70,7 @@ func addUserCommand() *cobra.Command {
 			case !apiclient.IsNotFound(err):
 				return err
 			}
-			return saveWithPassword(s, args[0], strings.Join(splitTags(tags...), ","))
+			return saveWithPassword(s, args[0], joinUserTags(s, splitTags(tags...)))
 		},
 	}.build()
 	cmd.Flags().StringSliceVar(&tags, "tags", nil, "`tags` such as administrator, monitoring, policymaker or management")
@@ -142,7 +153,7 @@ func tagsCommand() *cobra.Command {
 			}
 			// A user that is put without a hash loses the password.
 			body := object{"password_hash": user["password_hash"], "hashing_algorithm": user["hashing_algorithm"]}
-			body.set("tags", strings.Join(tags, ","))
+			body.set("tags", joinUserTags(s, tags))
 			return users.save(s, body, "updated", name)
 		},
 	}.build())
