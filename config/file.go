@@ -104,14 +104,16 @@ func hasLaterDocument(text []byte) bool {
 // print. The parsers quote what they stumble on, which must not be a password.
 func syntaxError(err error, text []byte) error {
 	var line int
+	var syntax *json.SyntaxError
 	var positioned interface{ Position() (line, column int) }
-	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+	switch {
+	case errors.As(err, &syntax):
 		line = 1 + bytes.Count(text[:max(syntax.Offset-1, 0)], []byte("\n"))
-	} else if errors.As(err, &positioned) {
+	case errors.As(err, &positioned):
 		line, _ = positioned.Position()
-	} else if strings.Contains(err.Error(), "line ") || !mentionsPassword(text) {
+	case strings.Contains(err.Error(), "line ") || !mentionsPassword(text):
 		return err // YAML quotes a value only where it names no line
-	} else {
+	default:
 		return errors.New("the first line, or a value, starts with a character that YAML reserves, such as * or `; put such a value in quotes")
 	}
 	if lines := bytes.Split(text, []byte("\n")); line <= len(lines) && mentionsPassword(lines[line-1]) {

@@ -64,9 +64,15 @@ func (c *connection) shutOut() string {
 func (c *connection) closeIfShutOut() bool {
 	reason := c.shutOut()
 	if reason != "" {
-		c.force(reason)
+		c.evict(reason)
 	}
 	return reason != ""
+}
+
+// evict is force for a client that has lost a right, which says nothing against its messages.
+func (c *connection) evict(reason string) {
+	c.evicted.Store(true)
+	c.force(reason)
 }
 
 // reauthorize cancels a consumer that may no longer read. What it was given stays
@@ -78,7 +84,7 @@ func (c *consumer) reauthorize() {
 		return
 	}
 	if !conn.wantsCancelNotice {
-		conn.force(refusal.Error()) // or it would wait for ever, and not know why
+		conn.evict(refusal.Error()) // or it would wait for ever, and not know why
 		return
 	}
 	ch.out.mu.Lock()

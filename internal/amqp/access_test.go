@@ -3,6 +3,7 @@ package amqp_test
 import (
 	"errors"
 	"fmt"
+	"net"
 	"strings"
 	"testing"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/sluicemq/sluice/internal/auth"
 	"github.com/sluicemq/sluice/internal/definitions"
 	"github.com/sluicemq/sluice/internal/vhost"
+	"github.com/sluicemq/sluice/internal/wire"
 )
 
 func TestLoginRefusals(t *testing.T) {
@@ -30,6 +32,44 @@ func TestLoginRefusals(t *testing.T) {
 	}
 	totals := r.Totals()
 	wantEqual(r, []uint64{totals.LoginsRefused, totals.ConnectionsOpened, totals.ReceivedBytes}, []uint64{2, 0, 0})
+}
+
+// farListener makes each client seem to be on another machine.
+type farListener struct{ net.Listener }
+
+type farSocket struct{ net.Conn }
+
+func (l farListener) Accept() (net.Conn, error) {
+	socket, err := l.Listener.Accept()
+	return farSocket{socket}, err
+}
+
+func (farSocket) RemoteAddr() net.Addr { return &net.TCPAddr{IP: net.IPv4(192, 0, 2, 1), Port: 1} }
+
+func TestOnlyGuestMustBeLocal(t *testing.T) {
+	r := newRig(t)
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	r.must(err)
+	r.Serve(farListener{listener}, nil)
+	r.address = listener.Addr().String()
+	r.wantRefusal(errorOf(client.Dial("amqp://guest:guest@"+r.address)), client.AccessRefused, "")
+	r.connect("ann")
+}
+
+func TestAMovedMessageMayBeAsLargeAsAny(t *testing.T) {
+	r := newRig(t)
+	conn, err := client.Dial("amqp://guest:guest@" + r.address)
+	r.must(err)
+	ch, err := conn.Channel()
+	r.must(err)
+	closed := ch.NotifyClose(make(chan *client.Error, 1))
+	r.declare(ch, "q", nil)
+	body := append(wire.AppendOrigin(nil, []byte("x"), []byte("key")), make([]byte, maxMessageBytes)...)
+	r.must(ch.Publish(wire.MoveExchange, "q", false, false, client.Publishing{Body: body}))
+	wantEqual(r, r.declare(ch, "q", nil), 1)
+	r.must(ch.Publish("", "q", false, false, client.Publishing{Body: body}))
+	r.wantRefusal(next(r, closed), client.PreconditionFailed, "larger than configured max size")
+	r.must(conn.Close())
 }
 
 func TestLimits(t *testing.T) {

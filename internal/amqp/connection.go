@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
@@ -37,6 +38,7 @@ type connection struct {
 	out     output
 	woken   chan struct{} // ends a pause of the reader
 	refusal error         // what connection.open is answered with, if the server is full
+	evicted atomic.Bool
 
 	// Fixed by the handshake.
 	vhost                                 *vhost.VHost
@@ -90,7 +92,7 @@ func (c *connection) serve() {
 	if err == nil {
 		c.options.Logger.Debug("connection opened", c.logClient(), zap.String("user", c.facts.User), zap.String("vhost", c.facts.VHost))
 		err = c.readFrames()
-		c.blameless = c.blameless || errors.Is(err, store.ErrUnreadable) || c.shutOut() != ""
+		c.blameless = c.blameless || errors.Is(err, store.ErrUnreadable) || c.evicted.Load()
 		c.closeChannels()
 		c.leave()
 	}

@@ -55,7 +55,7 @@ func (in *partialPublish) addHeader(c *connection, payload []byte) error {
 	if err != nil {
 		return err
 	}
-	if most := c.options.MaxMessageBytes; size > most {
+	if most := c.options.MaxMessageBytes; size > most && (size > most+wire.MaxOriginBytes || string(in.message.Exchange) != wire.MoveExchange) {
 		return wire.Errorf(wire.PreconditionFailed, "message size %d is larger than configured max size %d", size, most)
 	}
 	if err := properties.Validate(); err != nil {

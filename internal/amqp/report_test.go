@@ -10,6 +10,7 @@ import (
 	client "github.com/rabbitmq/amqp091-go"
 
 	"github.com/sluicemq/sluice/internal/amqp"
+	"github.com/sluicemq/sluice/store"
 )
 
 func (r *rig) wantChannel(want amqp.ChannelReport) {
@@ -110,6 +111,20 @@ func TestConnectionReportsAndTotals(t *testing.T) {
 	if totals.ReceivedBytes <= got.ReceivedBytes || got.ReceivedBytes < 5000 || totals.SentBytes <= got.SentBytes {
 		t.Errorf("the totals are %+v, after %d bytes in and %d out", totals, got.ReceivedBytes, got.SentBytes)
 	}
+}
+
+func TestABlockedPublisherIsReportedAndCanBeClosed(t *testing.T) {
+	r := newRigOn(t, store.Options{Dir: t.TempDir(), DiskFreeBytes: 1 << 60})
+	conn, ch := r.connect("ann")
+	closed, blocked := closing(conn), conn.NotifyBlocked(make(chan client.Blocking, 1))
+	r.publish(ch, "q", false, 1)
+	next(r, blocked)
+	wantEqual(r, r.Connections()[0].BlockedBy, "low on disk")
+	wantEqual(r, r.Totals().Blocked, 1)
+	r.wantChannel(amqp.ChannelReport{Blocked: true})
+	r.must(r.catalog.DeleteUser("ann"))
+	r.wantRefusal(next(r, closed), client.ConnectionForced, "is deleted")
+	wantEqual(r, r.Totals().Blocked, 0)
 }
 
 // deafSocket stops reading while deaf is locked.

@@ -24,8 +24,9 @@ import (
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 const (
-	patience = 10 * time.Second
-	password = "open sesame"
+	patience        = 10 * time.Second
+	maxMessageBytes = 100_000
+	password        = "open sesame"
 )
 
 // rig is a server with the vhost "shop", where "ann" and "bob" may do anything.
@@ -39,17 +40,23 @@ type rig struct {
 
 func newRig(t *testing.T) *rig {
 	t.Helper()
+	return newRigOn(t, store.Options{Dir: "data", FS: store.MemoryFS()})
+}
+
+func newRigOn(t *testing.T, disk store.Options) *rig {
+	t.Helper()
 	t.Parallel()
 	core, log := observer.New(zap.DebugLevel)
 	r := &rig{T: t, log: log}
-	s, err := store.Load(store.Options{Dir: "data", FS: store.MemoryFS(), TransientBytes: 1 << 30, Logger: zap.NewNop()})
+	disk.TransientBytes, disk.Logger = 1<<30, zap.NewNop()
+	s, err := store.Load(disk)
 	r.must(err)
 	r.catalog, err = catalog.Open(s, catalog.Options{TopologyBytes: 1 << 30})
 	r.must(err)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	r.must(err)
 	r.Server = amqp.NewServer(amqp.Options{
-		Catalog: r.catalog, MaxMessageBytes: 1 << 30, MemoryBytes: 1 << 30, MaxConnections: func() int { return 100 }, Logger: zap.New(core),
+		Catalog: r.catalog, MaxMessageBytes: maxMessageBytes, MemoryBytes: 1 << 30, MaxConnections: func() int { return 100 }, Logger: zap.New(core),
 	})
 	r.catalog.OnAccessChange(r.Reauthorize)
 	r.Serve(listener, nil)

@@ -7,6 +7,9 @@ package wire
 //	exchange shortstr | routing key shortstr | body
 const MoveExchange = "amq.sluice.move"
 
+// MaxOriginBytes is the most that goes ahead of a moved message's body.
+const MaxOriginBytes = 2 * (1 + 255)
+
 // AppendOrigin appends what goes ahead of a moved message's body.
 func AppendOrigin(dst, exchange, routingKey []byte) []byte {
 	return appendShortString(appendShortString(dst, exchange), routingKey)
