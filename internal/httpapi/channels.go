@@ -99,7 +99,7 @@ type consumerInfo struct {
 	Activity      string          `json:"activity_status"`
 	Prefetch      int             `json:"prefetch_count"`
 	Unacked       int             `json:"messages_unacknowledged"`
-	TimeoutMillis int64           `json:"consumer_timeout,omitzero"`
+	TimeoutMillis int64           `json:"consumer_timeout"`
 }
 
 type consumerChannel struct {
@@ -121,8 +121,21 @@ func (s *Server) describeConsumer(c amqp.ConsumerReport) consumerInfo {
 	info.Queue.Name, info.Queue.VHost = wire.Text(c.Queue), on.VHost
 	if !c.Active {
 		info.Activity = "waiting"
+	} else if s.hasSingleActiveConsumer(on.VHost, c.Queue) {
+		info.Activity = singleActive
 	}
 	return info
+}
+
+const singleActive = "single_active"
+
+func (s *Server) hasSingleActiveConsumer(vhost, queue string) bool {
+	v, err := s.vhosts.Get(vhost)
+	if err != nil {
+		return false
+	}
+	q, err := v.Queue(queue)
+	return err == nil && q.Report().Arguments["x-single-active-consumer"] == true
 }
 
 func (s *Server) consumers(wanted func(amqp.ConsumerReport) bool) []amqp.ConsumerReport {

@@ -1,10 +1,9 @@
 package httpapi
 
 import (
-	_ "embed" // for the description of the API
-	"net/http"
 	"os"
 	"runtime"
+	"runtime/metrics"
 	"strconv"
 	"time"
 
@@ -22,6 +21,8 @@ type node struct {
 	PID           string         `json:"os_pid"`
 	UptimeMillis  int64          `json:"uptime"`
 	Processors    int            `json:"processors"`
+	Runnable      uint64         `json:"run_queue"`
+	ProcessLimit  int            `json:"proc_total"` // none, but some clients need the field
 	RatesMode     string         `json:"rates_mode"`
 	ExchangeTypes []exchangeType `json:"exchange_types"`
 	Contexts      []webContext   `json:"contexts"`
@@ -44,7 +45,7 @@ func (r *request) describeNode() node {
 	disk := r.store.Stats()
 	n := node{
 		Name: r.node, Type: "disc", Running: !disk.Failed, PID: strconv.Itoa(os.Getpid()),
-		UptimeMillis: time.Since(r.started).Milliseconds(), Processors: runtime.GOMAXPROCS(0),
+		UptimeMillis: time.Since(r.started).Milliseconds(), Processors: runtime.GOMAXPROCS(0), Runnable: runnableGoroutines(),
 		RatesMode: ratesMode, ExchangeTypes: exchangeTypes, Contexts: r.contexts(),
 		MemoryLimit: r.options.MemoryLimit, MemoryAlarm: r.shortOfMemory(),
 		DiskFreeLimit: disk.FreeLimitBytes, DiskAlarm: disk.ShortOfDisk, DiskUsed: disk.DiskBytes,
@@ -62,6 +63,12 @@ func (r *request) describeNode() node {
 	return n
 }
 
+func runnableGoroutines() uint64 {
+	reading := []metrics.Sample{{Name: "/sched/goroutines/runnable:goroutines"}}
+	metrics.Read(reading)
+	return reading[0].Value.Uint64()
+}
+
 func (r *request) listNodes() error {
 	return r.listAll([]node{r.describeNode()}, func(n node) string { return n.Name })
 }
@@ -71,28 +78,4 @@ func (r *request) getNode() error {
 		return errNoObject
 	}
 	return r.send(r.describeNode())
-}
-
-func (r *request) metrics() error {
-	r.options.Metrics.ServeHTTP(r.out, r.in)
-	return nil
-}
-
-func (r *request) backup() error {
-	r.out.Header().Set("Content-Type", "application/x-tar")
-	r.out.Header().Set("Content-Disposition", `attachment; filename="sluice-backup.tar"`)
-	if r.in.Method == http.MethodHead {
-		return nil
-	}
-	r.logAction("taking a backup")
-	return r.store.Backup(r.in.Context(), r.out)
-}
-
-//go:embed openapi.yaml
-var openAPI []byte
-
-func (r *request) description() error {
-	r.out.Header().Set("Content-Type", "application/yaml")
-	_, err := r.out.Write(openAPI)
-	return err
 }

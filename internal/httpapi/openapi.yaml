@@ -524,7 +524,8 @@ components:
         default_queue_type: *s, exchange_types: {type: array, items: {$ref: "#/components/schemas/Table"}},
         listeners: {type: array, items: {$ref: "#/components/schemas/Listener"}}, contexts: {type: array, items: {$ref: "#/components/schemas/Table"}},
         object_totals: {$ref: "#/components/schemas/Totals"}, queue_totals: {$ref: "#/components/schemas/Depth"}, message_stats: {$ref: "#/components/schemas/Stats"},
-        churn_rates: *t}
+        churn_rates: *t,
+        erlang_version: *s, erlang_full_version: *s, statistics_db_event_queue: *i}
     Totals:
       type: object
       additionalProperties: false
@@ -540,7 +541,8 @@ components:
       additionalProperties: false
       required: [name, type, running, being_drained, partitions, enabled_plugins, os_pid, uptime, processors, rates_mode, exchange_types, contexts, mem_limit, mem_alarm,
         disk_free_limit, disk_free_alarm, disk_used, fd_total, sockets_used, sockets_total]
-      properties: {name: *s, type: *s, running: *b, being_drained: *b, partitions: *ss, enabled_plugins: *ss, os_pid: *s, uptime: *i, processors: *i, rates_mode: *s,
+      properties: {name: *s, type: *s, running: *b, being_drained: *b, partitions: *ss, enabled_plugins: *ss, os_pid: *s, uptime: *i, processors: *i,
+        run_queue: *i, proc_total: *i, rates_mode: *s,
         exchange_types: {type: array, items: {$ref: "#/components/schemas/Table"}}, contexts: {type: array, items: {$ref: "#/components/schemas/Table"}}, mem_used: *i,
         mem_limit: *i, mem_alarm: *b, disk_free: *i, disk_free_limit: *i, disk_free_alarm: *b, disk_used: *i, fd_used: *i, fd_total: *i, sockets_used: *i,
         sockets_total: *i, connection_created: *i, connection_created_details: *r, connection_closed: *i, connection_closed_details: *r, channel_created: *i,
@@ -610,6 +612,7 @@ components:
         consumers: *i, messages: *i, messages_details: *r, messages_ready: *i, messages_ready_details: *r, messages_unacknowledged: *i,
         messages_unacknowledged_details: *r, message_bytes: *i, message_bytes_ready: *i, message_bytes_unacknowledged: *i, messages_at_risk: *i,
         message_stats: {$ref: "#/components/schemas/Stats"}, source_stream: *s, first_offset: *i, next_offset: *i, exclusive_consumer_tag: *sn,
+        single_active_consumer_tag: *sn,
         consumer_details: {type: array, items: {$ref: "#/components/schemas/Consumer"}}}
     Connection:
       type: object

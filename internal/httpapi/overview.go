@@ -30,6 +30,11 @@ type overview struct {
 	Depth             depthStats     `json:"queue_totals"`
 	Stats             trafficStats   `json:"message_stats"`
 	Churn             *churnStats    `json:"churn_rates,omitzero"`
+
+	// Some clients refuse an answer without these. Sluice has none of them.
+	ErlangVersion     string `json:"erlang_version"`
+	ErlangFullVersion string `json:"erlang_full_version"`
+	WaitingStatistics int    `json:"statistics_db_event_queue"`
 }
 
 type objectTotals struct {

@@ -71,8 +71,9 @@ func (r *request) putTopicPermission() error {
 		return err
 	}
 	permission.User, permission.VHost = r.path["user"], r.path["vhost"]
-	created, err := r.catalog.PutTopicPermission(permission)
-	return r.stored(created, asMissing(err, errNoVHostOrUser))
+	isFirst := len(r.topicPermissions()) == 0 // the path names all of them together
+	_, err := r.catalog.PutTopicPermission(permission)
+	return r.stored(isFirst, asMissing(err, errNoVHostOrUser))
 }
 
 func (r *request) deleteTopicPermissions() error {

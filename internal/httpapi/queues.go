@@ -3,7 +3,6 @@ package httpapi
 import (
 	"cmp"
 	"math"
-	"slices"
 
 	"github.com/sluicemq/sluice/internal/amqp"
 	"github.com/sluicemq/sluice/internal/vhost"
@@ -90,13 +89,19 @@ func (r *request) getQueue() error {
 	detail := struct {
 		queueInfo
 		ExclusiveTag *string        `json:"exclusive_consumer_tag"`
+		ActiveTag    *string        `json:"single_active_consumer_tag"`
 		Details      []consumerInfo `json:"consumer_details"`
 	}{queueInfo: r.describeQueue(queueItem{r.vhost.Name(), q})}
 	if detail.Consumers > 0 {
 		detail.Details = r.describeConsumers(func(c amqp.ConsumerReport) bool { return c.Channel.VHost == r.vhost.Name() && c.Queue == q.Name() })
 	}
-	if i := slices.IndexFunc(detail.Details, func(c consumerInfo) bool { return c.Exclusive }); i >= 0 {
-		detail.ExclusiveTag = &detail.Details[i].Tag
+	for _, consumer := range detail.Details {
+		if consumer.Exclusive {
+			detail.ExclusiveTag = &consumer.Tag
+		}
+		if consumer.Activity == singleActive {
+			detail.ActiveTag = &consumer.Tag
+		}
 	}
 	return r.send(detail)
 }

@@ -5,6 +5,7 @@ import (
 	"mime/multipart"
 	"net/http"
 	"slices"
+	"strings"
 	"testing"
 
 	rabbithole "github.com/michaelklishin/rabbit-hole/v3"
@@ -45,8 +46,9 @@ func TestVHosts(t *testing.T) {
 func TestUsers(t *testing.T) {
 	u := onOwnBroker(t, config.Ephemeral())
 	u.created(u.PutUser("ann", rabbithole.UserSettings{Password: "secret", Tags: []string{"management"}}))
-	ann, stored := logIn(t, u.broker, "ann", "secret", "/"), must(u.GetUser("ann"))
-	u.done(u.PutUser("ann", rabbithole.UserSettings{PasswordHash: *stored.PasswordHash, HashingAlgorithm: stored.HashingAlgorithm, Tags: []string{"monitoring"}}))
+	same(t, "tags", must(u.GetUser("ann")).Tags, rabbithole.UserTags{"management"})
+	ann, stored := logIn(t, u.broker, "ann", "secret", "/"), u.expect(200, "GET", "/api/users/ann", "").body
+	u.expect(204, "PUT", "/api/users/ann", strings.Replace(stored, `"management"`, `"monitoring"`, 1))
 	same(t, "tags after her hash was put back", must(ann.Whoami()).Tags, rabbithole.UserTags{"monitoring"})
 	u.created(u.PutUserWithoutPassword("bob", rabbithole.UserSettings{Tags: []string{"management"}}))
 	logIn(t, u.broker, "bob", "", "/").expect(401, "GET", "/api/whoami", "")
@@ -85,9 +87,8 @@ func TestPermissions(t *testing.T) {
 	u.refuses(400, "PUT", "/api/permissions/$v/nobody", `{"configure":"","write":"","read":""}`, "vhost_or_user_not_found")
 	u.refuses(400, "PUT", "/api/permissions/$v/"+name, `{"configure":"(","write":"","read":""}`, "regular expression")
 
-	for _, exchange := range []string{"a", "b"} {
-		u.created(u.UpdateTopicPermissionsIn(u.vhost, name, rabbithole.TopicPermissions{Exchange: exchange, Write: "^w", Read: "^r"}))
-	}
+	u.created(u.UpdateTopicPermissionsIn(u.vhost, name, rabbithole.TopicPermissions{Exchange: "a"}))
+	u.done(u.UpdateTopicPermissionsIn(u.vhost, name, rabbithole.TopicPermissions{Exchange: "b", Write: "^w", Read: "^r"}))
 	u.done(u.DeleteTopicPermissionsIn(u.vhost, name, "a"))
 	left := []rabbithole.TopicPermissionInfo{{User: name, Vhost: u.vhost, Exchange: "b", Write: "^w", Read: "^r"}}
 	same(t, "topics", must(u.GetTopicPermissionsIn(u.vhost, name)), left)
@@ -119,7 +120,7 @@ func TestPoliciesAndParameters(t *testing.T) {
 	u.publish("q", "a", "b")
 	u.answers("GET", "/api/queues/$v/q?columns=messages,policy,operator_policy,effective_policy_definition", "",
 		`{"messages":1,"policy":"p","operator_policy":"o","effective_policy_definition":{"max-length":1}}`)
-	u.refuses(400, "PUT", "/api/policies/$v/bad", `{"pattern":"","definition":{"max-lenght":1}}`, "max-lenght")
+	u.refuses(400, "PUT", "/api/policies/$v/bad", `{"pattern":"","definition":{"max-size":1}}`, "max-size")
 
 	maker.expect(401, "DELETE", "/api/parameters/operator_policy/$v/o", "")
 	maker.expect(401, "PUT", "/api/parameters/vhost-limits/$v/limits", `{"value":{}}`)

@@ -58,3 +58,14 @@ func TestConnectionsChannelsAndConsumers(t *testing.T) {
 	eventually(t, "the user's connection closes", second.IsClosed)
 	must(bystander.Channel())
 }
+
+func TestSingleActiveConsumer(t *testing.T) {
+	u := inOwnVHost(t)
+	u.declare("q", `{"x-single-active-consumer":true}`)
+	_, ch := u.dial()
+	for _, tag := range []string{"b", "a"} {
+		must(ch.Consume("q", tag, false, false, false, false, nil))
+	}
+	u.answers("GET", "/api/queues/$v/q?columns=single_active_consumer_tag,consumer_details.activity_status", "",
+		`{"single_active_consumer_tag":"b","consumer_details":[{"activity_status":"waiting"},{"activity_status":"single_active"}]}`)
+}

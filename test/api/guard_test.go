@@ -2,6 +2,7 @@ package api
 
 import (
 	"bufio"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -98,7 +99,8 @@ func TestSilentConnectionsKeepNobodyOut(t *testing.T) {
 	working := open(awaitingBody)
 	answers := bufio.NewReader(working)
 	status := func() int {
-		response := must(http.ReadResponse(answers, nil))
+		response, err := http.ReadResponse(answers, nil)
+		testkit.NoError(t, err)
 		testkit.NoError(t, response.Body.Close())
 		return response.StatusCode
 	}
@@ -109,7 +111,7 @@ func TestSilentConnectionsKeepNobodyOut(t *testing.T) {
 	}
 	u.answers("GET", "/healthz", "", `{"status":"ok"}`)
 	_, err := oldest.Read(make([]byte, 1))
-	same(t, "the oldest is closed", err == io.EOF, true)
+	same(t, "the oldest is closed", errors.Is(err, io.EOF), true)
 	must(io.WriteString(working, "{}"))
 	same(t, "the request in progress", status(), http.StatusCreated)
 }

@@ -167,23 +167,19 @@ func (u *user) refuses(status int, method, path, body, reason string) {
 	}
 }
 
-// status checks the outcome of one of rabbit-hole's changes.
-func (u *user) status(want int) func(*http.Response, error) {
-	return func(response *http.Response, err error) {
-		u.t.Helper()
-		testkit.NoError(u.t, err)
-		_ = response.Body.Close()
-		same(u.t, response.Request.Method+" "+response.Request.URL.Path, response.StatusCode, want)
-	}
+// created and done check the outcome of one of rabbit-hole's changes.
+func (u *user) created(response *http.Response, err error) {
+	u.t.Helper()
+	testkit.NoError(u.t, err)
+	_ = response.Body.Close()
+	same(u.t, response.Request.URL.Path, response.StatusCode, http.StatusCreated)
 }
 
-func (u *user) created(r *http.Response, err error) {
+func (u *user) done(response *http.Response, err error) {
 	u.t.Helper()
-	u.status(http.StatusCreated)(r, err)
-}
-func (u *user) done(r *http.Response, err error) {
-	u.t.Helper()
-	u.status(http.StatusNoContent)(r, err)
+	testkit.NoError(u.t, err)
+	_ = response.Body.Close()
+	same(u.t, response.Request.URL.Path, response.StatusCode, http.StatusNoContent)
 }
 
 func (u *user) declare(queue, arguments string) {
