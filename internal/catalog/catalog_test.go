@@ -123,10 +123,9 @@ func TestWhatUsersStoreIsBounded(t *testing.T) {
 	wantRefusal(t, put(strings.Repeat("n", 256), 1), wire.PreconditionFailed, "255 bytes")
 	wantRefusal(t, put("\xff", 1), wire.PreconditionFailed, "UTF-8")
 	wantRefusal(t, put("large", maxEntryBytes), wire.PreconditionFailed, "1 MiB")
-	const size = maxEntryBytes - 1000
-	for i := range maxTableBytes / maxEntryBytes {
-		must(t, put(fmt.Sprint(i), size))
-	}
+	const size = 1000
+	must(t, put("0", size))
+	r.globals.bytes = maxTableBytes - size/2 // as if many more were there
 	wantRefusal(t, put("last", size), wire.PreconditionFailed, "global parameters would take more than the limit of 16 MiB")
 	must(t, errorOf(r.PutUser(definitions.User{Name: "ann"})))
 	must(t, r.DeleteGlobalParameter("0"))

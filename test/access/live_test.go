@@ -66,7 +66,6 @@ func TestTopicPermissions(t *testing.T) {
 		wantCode(t, "publish", send(t, ch, topic, "key", amqp.Publishing{}), amqp.AccessRefused)
 	})
 	t.Run("copies", func(t *testing.T) {
-		sluiceOnly(t, "it checks only the routing key")
 		for _, header := range []string{"CC", "BCC"} {
 			copied := amqp.Publishing{Headers: amqp.Table{header: []any{"key"}}}
 			wantCode(t, header, send(t, channel(), topic, "application.a", copied), amqp.AccessRefused)
