@@ -44,7 +44,6 @@ func (*bookmarkLedger) wasSettled(uint64, *store.Extent) bool { return false }
 
 func (*bookmarkLedger) bodySize(uint64) int { return 0 }
 
-// holds reports whether offset is taken and not settled.
 func (l *bookmarkLedger) holds(offset uint64) bool {
 	page := l.pages[offset/store.PageOffsets]
 	return page != nil && page.bits.Has(offset%store.PageOffsets)

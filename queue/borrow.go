@@ -2,6 +2,7 @@ package queue
 
 import (
 	"bytes"
+	"time"
 
 	"github.com/sluicemq/sluice/internal/message"
 )
@@ -46,18 +47,28 @@ func (q *Queue) GiveBack(loans Loans) {
 	q.schedule()
 }
 
-// CanRevive reports whether a group's stream still holds the message at offset.
-// The body tells it from that of a later stream of the same name.
-func (q *Queue) CanRevive(offset uint64, body []byte) bool {
+// Reviver keeps its place in a stream between questions. It must be closed.
+type Reviver struct{ reader deadReader }
+
+// Close lets go of the log, until the next question.
+func (r *Reviver) Close() {
+	r.reader.close()
+	r.reader = deadReader{}
+}
+
+// CanRevive reports whether a group would deliver the message at offset, and that
+// has this body.
+func (r *Reviver) CanRevive(q *Queue, offset uint64, body []byte) bool {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if q.closed || q.unreadable != nil || offset > uint64(offsetMask) {
+	if q.closed || q.unreadable != nil || offset > uint64(offsetMask) || offset < q.lanes[0].log.Head() {
 		return false
 	}
-	var r deadReader
-	defer r.close()
-	m, _ := r.read(q, q.lanes[0].receipt(offset))
-	return m != nil && bytes.Equal(m.Body, body)
+	m, _ := r.reader.read(q, q.lanes[0].receipt(offset))
+	if m == nil || !bytes.Equal(m.Body, body) || (q.options.Filter != nil && !q.options.Filter(m)) {
+		return false
+	}
+	return uint64(time.Now().UnixMilli()) < r.reader.reader.ArrivalMillis()+q.options.TTLMillis.orMax()
 }
 
 // revive has a group deliver a message again, unless it is going to anyway.

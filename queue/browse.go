@@ -81,6 +81,9 @@ func (q *Queue) lookAtNext(l *lane, r *store.Reader, b *browser) (seen Seen, err
 	offset, isFresh := b.fresh, len(b.waiting) == 0
 	if !isFresh {
 		offset, seen.Redelivered, b.waiting = b.waiting[0].receipt().Offset(), b.waiting[0].redelivered(), b.waiting[1:]
+		if !l.ledger.holds(offset) {
+			return seen, nil // reading what has been deleted would look like damage
+		}
 	}
 	r.MoveTo(offset)
 	record, err := r.Peek()

@@ -65,8 +65,18 @@ func (l *chunkLedger) bodySize(offset uint64) int {
 	return int(p.bodySizes[offset-p.First])
 }
 
+// holds is for an offset that has been taken.
+func (l *chunkLedger) holds(offset uint64) bool {
+	at := l.search(offset)
+	return at < len(l.open) && offset >= l.open[at].First && !l.open[at].IsSettled(offset)
+}
+
+func (l *chunkLedger) search(offset uint64) int {
+	return sort.Search(len(l.open), func(i int) bool { return l.open[i].End() > offset })
+}
+
 func (l *chunkLedger) find(offset uint64) *openChunk {
-	l.last = l.open[sort.Search(len(l.open), func(i int) bool { return l.open[i].End() > offset })]
+	l.last = l.open[l.search(offset)]
 	return l.last
 }
 

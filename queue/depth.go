@@ -19,7 +19,8 @@ func (q *Queue) Depth() Depth {
 		return Depth{Ready: q.length(), Unacked: q.handedOut}
 	}
 	q.countBytesExactly()
-	d := Depth{Ready: q.heldBack(), Unacked: q.handedOut, ReadyBytes: uint64(q.takenBytes)}
+	waitingBytes := uint64(q.takenBytes) + q.backoffBytes
+	d := Depth{Ready: q.heldBack(), Unacked: q.handedOut, ReadyBytes: waitingBytes}
 	var durable uint64
 	for _, l := range q.lanes {
 		end, stored := l.log.ReadableAndStored()
@@ -28,7 +29,7 @@ func (q *Queue) Depth() Depth {
 		d.UnackedBytes += l.ledger.(*chunkLedger).takenBytes
 		durable += stored
 	}
-	d.UnackedBytes -= min(d.UnackedBytes, uint64(q.takenBytes))
+	d.UnackedBytes -= min(d.UnackedBytes, waitingBytes)
 	all := d.Ready + d.Unacked + uint64(len(q.dying))
 	d.AtRisk = min(all-min(all, durable), d.Ready+d.Unacked)
 	return d

@@ -155,6 +155,7 @@ func (noLedger) take(uint64, int)                      {}
 func (noLedger) settle(uint64)                         {}
 func (noLedger) unsaved(_, _ uint64) store.Change      { return nil }
 func (noLedger) saved()                                {}
+func (noLedger) holds(uint64) bool                     { return false }
 func (noLedger) isDurable(uint64) bool                 { return false }
 
 func (noLedger) purge(cursor uint64) (store.Amount, store.Ticket) {

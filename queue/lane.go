@@ -11,6 +11,8 @@ type ledger interface {
 	wasSettled(offset uint64, chunk *store.Extent) bool
 	take(offset uint64, bodySize int)
 	settle(offset uint64)
+	// holds reports whether offset is taken and not settled.
+	holds(offset uint64) bool
 	// These two are asked only of a message that is taken and not settled.
 	isDurable(offset uint64) bool
 	bodySize(offset uint64) int

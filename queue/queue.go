@@ -47,10 +47,11 @@ type Queue struct {
 	buried     uint64             // from the front, ever
 	skipped    uint64             // for the next delivery to report
 
-	takenBytes int64  // in the bodies that are due or parked
-	handedOut  uint64 // the receipts that are still to be answered
-	untallied  [events]uint32
-	standing   Standing // as last worked out
+	takenBytes   int64  // in the bodies that are due or parked
+	backoffBytes uint64 // in the bodies that are backing off
+	handedOut    uint64 // the receipts that are still to be answered
+	untallied    [events]uint32
+	standing     Standing // as last worked out
 
 	timer                 *time.Timer // for the next expiry or end of a back-off
 	timerMillis           uint64
@@ -178,7 +179,7 @@ func (q *Queue) takeWaiting() (waiting []entry) {
 	for _, b := range q.backingOff {
 		waiting = append(waiting, b.entry)
 	}
-	q.backingOff, q.takenBytes = nil, 0
+	q.backingOff, q.takenBytes, q.backoffBytes = nil, 0, 0
 	if q.order == nil {
 		return waiting
 	}

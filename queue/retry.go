@@ -59,9 +59,12 @@ func (q *Queue) putBack(e entry, dueMillis, nowMillis uint64) {
 }
 
 func (q *Queue) makeDue(e entry) {
-	l := q.laneOf(e.receipt())
-	q.takenBytes += int64(l.ledger.bodySize(e.receipt().Offset()))
-	l.due.push(e)
+	q.takenBytes += int64(q.bodySize(e))
+	q.laneOf(e.receipt()).due.push(e)
+}
+
+func (q *Queue) bodySize(e entry) uint64 {
+	return uint64(q.laneOf(e.receipt()).ledger.bodySize(e.receipt().Offset()))
 }
 
 func (q *Queue) setNote(l *lane, receipt Receipt, note store.Note) {
@@ -131,6 +134,7 @@ func (q *Queue) applyNote(next *candidate) bool {
 }
 
 func (q *Queue) backOff(e entry, dueMillis, nowMillis uint64) {
+	q.backoffBytes += q.bodySize(e)
 	heap.Push(&q.backingOff, backoff{dueMillis, e})
 	q.wakeAt(dueMillis, nowMillis)
 }
@@ -143,6 +147,7 @@ func (q *Queue) endBackoffs(nowMillis uint64) {
 			return
 		}
 		heap.Pop(&q.backingOff)
+		q.backoffBytes -= q.bodySize(first.entry)
 		q.makeDue(first.entry)
 	}
 }

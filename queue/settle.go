@@ -41,6 +41,8 @@ type Settlements struct {
 	Receipts map[*Queue][]Receipt
 	// Moved says that the broker took the messages, so they count as no acknowledgement.
 	Moved bool
+	// Rejected says how many of the receipts are for messages that a client rejected.
+	Rejected map[*Queue]int
 	// Revived lists offsets for groups to deliver again. Each group is in Receipts too.
 	Revived map[*Queue][]uint64
 }
@@ -57,7 +59,9 @@ func SettleWith(batch *store.Batch, settlements Settlements) store.Ticket {
 		}
 		receipts := settlements.Receipts[q]
 		if q.answerLocked(receipts, q.settle); !settlements.Moved {
-			q.untallied[acked] += uint32(len(receipts))
+			rejections := min(settlements.Rejected[q], len(receipts))
+			q.untallied[acked] += uint32(len(receipts) - rejections)
+			q.untallied[rejected] += uint32(rejections)
 		}
 		for _, offset := range settlements.Revived[q] {
 			q.revive(offset)

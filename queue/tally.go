@@ -58,12 +58,21 @@ func (t *Tally) Counts() Counts {
 	}
 }
 
+// CountRefusal counts a message that a full queue has dead-lettered in place of taking it.
+func (t *Tally) CountRefusal() { t.add(overflowed, 1) }
+
+func (t *Tally) add(e event, n uint64) {
+	for ; t != nil; t = t.Parent {
+		t.counts[e].Add(n)
+	}
+}
+
 // tally passes on what one turn of the lock has counted, so that a message costs
 // no atomic operation.
 func (q *Queue) tally() {
 	for e, n := range q.untallied {
-		for t := q.options.Tally; t != nil && n > 0; t = t.Parent {
-			t.counts[e].Add(uint64(n))
+		if n > 0 {
+			q.options.Tally.add(event(e), uint64(n))
 		}
 	}
 	q.untallied = [events]uint32{}

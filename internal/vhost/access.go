@@ -34,7 +34,7 @@ func (v *VHost) checkTopic(c *Client, right auth.Right, x *exchangeNode, key []b
 	if x == nil || !x.hasTopics || c.Account.MayUseTopic(v.name, right, x.name, key) {
 		return nil
 	}
-	return wire.Errorf(wire.AccessRefused, "%s access to topic '%s' in exchange %s refused for user '%s'",
+	return wire.Errorf(wire.AccessRefused, "%s access to topic '%s' in %s refused for user '%s'",
 		right, key, v.describe(kindExchange, x.name), c.Account.Name())
 }
 

@@ -47,6 +47,7 @@ func (p *Publisher) admit(submit func() store.Ticket) store.Ticket {
 		pass.decide(&p.admissions[i])
 		m, how := p.admissions[i].message, detour{refusedBy: p.admissions[i].refusedBy}
 		for _, u := range pass.overflowed {
+			u.from.tally.CountRefusal()
 			u.forward(p, queue.Dead{Message: m, Cause: queue.Overflowed}, how, &Origin{})
 		}
 	}

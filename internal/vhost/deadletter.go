@@ -130,12 +130,21 @@ func (u *undertaker) retry() {
 // Reject stages the dead-lettering of a message that a transaction rejects, and
 // reports whether it then only has to be settled.
 func (p *Publisher) Reject(from *queue.Queue, receipt queue.Receipt) (staged bool, err error) {
-	u, forwards := from.Undertaker().(*undertaker)
-	if !forwards {
-		return true, nil
+	staged = true
+	if u, forwards := from.Undertaker().(*undertaker); forwards {
+		m, err := from.Copy(receipt)
+		if err != nil {
+			return false, err
+		}
+		staged = m == nil || u.forward(p, queue.Dead{Message: m, Receipt: receipt, Cause: queue.Rejected}, detour{}, &Origin{})
 	}
-	m, err := from.Copy(receipt)
-	return m == nil || u.forward(p, queue.Dead{Message: m, Receipt: receipt, Cause: queue.Rejected}, detour{}, &Origin{}), err
+	if p.rejected == nil {
+		p.rejected = map[*queue.Queue]int{}
+	}
+	if staged {
+		p.rejected[from]++
+	}
+	return staged, nil
 }
 
 // forward stages a dead letter, and reports false if it has to wait for a route.

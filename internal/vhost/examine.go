@@ -3,6 +3,7 @@ package vhost
 import (
 	"encoding/binary"
 	"fmt"
+	"slices"
 
 	"go.uber.org/zap"
 
@@ -25,7 +26,14 @@ func Examine(e *store.Examination, others func(store.Definition, error) error) (
 		}
 		return err
 	})
-	return e.Finish(s.restoreVHost(DefaultName).adopt)
+	// Nobody has a permission in a new vhost, so no tenant gets another's messages.
+	home := DefaultName
+	if slices.ContainsFunc(s.All(), func(v *VHost) bool { return v.name != DefaultName }) {
+		for home = "salvaged"; s.vhosts[home] != nil; {
+			home += "+"
+		}
+	}
+	return e.Finish(s.restoreVHost(home).adopt)
 }
 
 func (v *VHost) handOver(e *store.Examination, kind definitionKind, name string) {
@@ -50,5 +58,5 @@ func (v *VHost) adopt(id uint64) (title string, definition store.Definition) {
 	}
 	fields := (&queueNode{spec: spec}).definition()
 	fields["logs"] = string(binary.BigEndian.AppendUint64(nil, id))
-	return spec.title(), store.Definition{Name: v.definitionName(queueDefinition, spec.Name), Value: fields.Encode()}
+	return v.qualify(spec.title()), store.Definition{Name: v.definitionName(queueDefinition, spec.Name), Value: fields.Encode()}
 }

@@ -19,6 +19,7 @@ const (
 	bindingWordBytes    = 256
 	consumerBytes       = 512
 	followerBytes       = 2048 // more for a consumer of a stream
+	keptArgumentBytes   = 2048 // of a queue's consumer, for reports
 	bytesPerTableByte   = 16   // once it is decoded
 )
 
@@ -73,7 +74,7 @@ func (q *queueNode) consumerFootprint(arguments wire.Table) int64 {
 	if q.stream != nil {
 		return consumerBytes + followerBytes + tableBytes(arguments)
 	}
-	return consumerBytes
+	return consumerBytes + min(tableBytes(arguments), keptArgumentBytes)
 }
 
 // countConsumerBytes passes over a deleted queue, which has taken its consumers with it.

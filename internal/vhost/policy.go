@@ -156,5 +156,5 @@ func (v *VHost) DeletePolicy(name string, operator bool) error {
 
 func (v *VHost) setPolicies(all []*policy) {
 	v.footprint.add(policiesFootprint(all) - policiesFootprint(v.policies))
-	v.policies, v.policiesChanged = all, true
+	v.policies = all
 }

@@ -66,7 +66,7 @@ func TestPolicyRaisesAStreamsRetention(t *testing.T) {
 }
 
 func TestCatchAllQueuePolicyLeavesStreamsAlone(t *testing.T) {
-	h := newHost(t, wire.Table{})
+	h := newHost(t, wire.Table{"x-max-length": int64(1000)})
 	h.send("events", "a", "b")
 	h.policy(vhost.Policy{Name: "all", Pattern: ".*", Priority: 9, Definition: wire.Table{"max-length": int64(1)}})
 	h.policy(vhost.Policy{Name: "ages", Pattern: ".*", Definition: wire.Table{"max-age": "1h"}})
@@ -138,4 +138,27 @@ func TestBadPolicyIsRefused(t *testing.T) {
 	if left := h.Policies(false); len(left) > 0 {
 		t.Errorf("kept %v", left)
 	}
+}
+
+func TestOperatorPolicyDoesNotOverrideAClassicQueuesOverflow(t *testing.T) {
+	h := newHost(t, wire.Table{})
+	h.declare("work", wire.Table{"x-overflow": "reject-publish"})
+	h.policy(vhost.Policy{Name: "p", Operator: true, Definition: wire.Table{"max-length": int64(1), "overflow": "drop-head"}})
+	h.send("work", "a")
+	_, err := h.Send(h.admin, letter("", "work", "b", nil))
+	h.wantCode(err, wire.PreconditionFailed)
+	h.wantBodies("work", "a")
+}
+
+func TestGroupTakesTheKeysThatSuitIt(t *testing.T) {
+	h := newHost(t, wire.Table{})
+	h.declare("workers", wire.Table{"x-source-stream": "events"})
+	h.declare("dead", nil)
+	h.policy(vhost.Policy{Name: "p", Pattern: "workers", Definition: wire.Table{
+		"max-length": int64(1), "dead-letter-exchange": "", "dead-letter-routing-key": "dead",
+	}})
+	h.send("events", "a", "b", "c")
+	h.take("workers", 1, vhost.DeadLetter)
+	h.wantBodies("dead", "a")
+	h.wantBodies("workers", "b", "c")
 }

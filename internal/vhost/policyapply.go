@@ -75,7 +75,9 @@ func (spec *QueueSpec) suitsPolicy(p *policy) bool {
 		return p.ApplyTo == toQueueType[queueType]
 	}
 	foreign := slices.ContainsFunc(policyKeys, func(key policyKey) bool {
-		return slices.Contains(key.foreignTo, queueType) && p.Definition[key.name] != nil && spec.Arguments[key.argument()] == nil
+		// A stream's own retention is no consent to a limit that is meant for queues.
+		opted := queueType != streamType && spec.Arguments[key.argument()] != nil
+		return slices.Contains(key.foreignTo, queueType) && p.Definition[key.name] != nil && !opted
 	})
 	return !foreign || p.Pattern == "^"+regexp.QuoteMeta(spec.Name)+"$" || p.Pattern == "^"+spec.Name+"$"
 }
@@ -86,38 +88,70 @@ func (spec *QueueSpec) withPolicies(own *queueSettings, f followed) *queueSettin
 	if f == (followed{}) {
 		return own
 	}
-	settings, arguments := own, spec.Arguments
+	var given []wire.Table
+	all := withEntries(spec.Arguments, nil)
 	for i := range policyKeys {
 		key := &policyKeys[i]
-		byPolicy, byOperator := f.policy.value(key.name), f.operator.value(key.name)
-		if key.inert || (byPolicy == nil && byOperator == nil) {
-			continue
+		if byPolicy, byOperator := f.policy.value(key.name), f.operator.value(key.name); !key.inert && (byPolicy != nil || byOperator != nil) {
+			name := key.argument()
+			all[name] = key.resolve(spec.queueType(), spec.Arguments[name], byPolicy, byOperator)
+			given = append(given, wire.Table{name: all[name]})
 		}
-		tried := withEntries(arguments, wire.Table{key.argument(): key.resolve(spec.queueType(), arguments[key.argument()], byPolicy, byOperator)})
-		if next := new(queueSettings); next.parse(&argumentReader{Table: tried}) == nil {
-			settings, arguments = next, tried
+	}
+	settings := parseSettings(all)
+	if arguments := spec.Arguments; settings == nil {
+		settings = own
+		for _, entry := range given {
+			if tried := withEntries(arguments, entry); parseSettings(tried) != nil {
+				settings, arguments = parseSettings(tried), tried
+			}
 		}
 	}
 	settings.followed = f
 	return settings
 }
 
-// applyPolicies needs v.mu. It cannot fail, so it comes last in a change.
+// parseSettings returns nil if the arguments are not valid.
+func parseSettings(arguments wire.Table) *queueSettings {
+	if settings := new(queueSettings); settings.parse(&argumentReader{Table: arguments}) == nil {
+		return settings
+	}
+	return nil
+}
+
+// applyPolicies needs v.mu, which holds up routing, so it looks only at what the
+// policies that came or went can affect. It cannot fail, so it comes last in a change.
 func (v *VHost) applyPolicies() {
-	if !v.policiesChanged {
+	added, removed := missingFrom(v.applied, v.policies), missingFrom(v.policies, v.applied)
+	if len(added)+len(removed) == 0 {
 		return
 	}
-	v.policiesChanged = false
+	v.applied = v.policies
+	affected := func(name string, f followed) bool {
+		return slices.Contains(removed, f.policy) || slices.Contains(removed, f.operator) ||
+			slices.ContainsFunc(added, func(p *policy) bool { return p.pattern.Matches(name) })
+	}
 	for _, x := range v.exchanges {
-		v.configureExchange(x)
+		if affected(x.name, x.followed) {
+			v.configureExchange(x)
+		}
 	}
 	for _, q := range v.queues {
-		if f := v.follow(q.name, q.spec.suitsPolicy); f != q.settings.Load().followed {
-			own, _ := v.parseQueueSpec(&q.spec) // it has passed once
-			v.reconfigure(q, q.spec.withPolicies(own, f))
+		if old := q.settings.Load().followed; affected(q.name, old) {
+			if f := v.follow(q.name, q.spec.suitsPolicy); f != old {
+				v.reconfigure(q, q.spec.withPolicies(parseSettings(q.spec.Arguments), f))
+			}
 		}
 	}
 	v.generation.Add(1)
+}
+
+// missingFrom takes both lists by precedence.
+func missingFrom(these, all []*policy) []*policy {
+	return slices.DeleteFunc(slices.Clone(all), func(p *policy) bool {
+		at, found := slices.BinarySearchFunc(these, p, byPrecedence)
+		return found && these[at] == p
+	})
 }
 
 func (v *VHost) reconfigure(q *queueNode, settings *queueSettings) {

@@ -21,6 +21,7 @@ type policyKey struct {
 }
 
 var (
+	classicOnly  = []string{quorumType, streamType}
 	streamOnly   = []string{classicType, quorumType}
 	quorumOnly   = []string{classicType, streamType}
 	notOnStreams = []string{streamType}
@@ -46,10 +47,10 @@ var policyKeys = []policyKey{
 	{name: alternateArgument},
 	{name: delayedMessageKey},
 
-	{name: "queue-mode", inert: true, foreignTo: []string{quorumType, streamType}},
+	{name: "queue-mode", inert: true, foreignTo: classicOnly},
 	{name: "queue-version", inert: true, operator: true},
 	{name: "queue-leader-locator", inert: true},
-	{name: "queue-master-locator", inert: true},
+	{name: "queue-master-locator", inert: true, operator: true, foreignTo: classicOnly},
 	{name: "max-in-memory-length", inert: true, operator: true, foreignTo: quorumOnly},
 	{name: "max-in-memory-bytes", inert: true, operator: true, foreignTo: quorumOnly},
 	{name: "target-group-size", inert: true, operator: true, foreignTo: quorumOnly},
@@ -88,17 +89,17 @@ func (key *policyKey) objection(value any, inOperatorPolicy bool) string {
 	return ""
 }
 
-// resolve picks among an argument, a policy's value and an operator policy's, any
-// of which may be nil, as RabbitMQ does.
+// resolve picks among an argument, a policy's value and an operator policy's, one
+// of the last two being given, as RabbitMQ does.
 func (key *policyKey) resolve(queueType string, argument, byPolicy, byOperator any) any {
-	if byPolicy != nil && (queueType == streamType || (queueType == quorumType && key.argument() == overflowArgument)) {
+	if (queueType == streamType && byPolicy != nil) || (queueType == quorumType && key.argument() == overflowArgument) {
 		argument = nil
 	}
+	lowest := firstGiven(argument, byOperator, byPolicy)
 	if !key.isLimit {
-		return firstGiven(byOperator, argument, byPolicy)
+		return lowest
 	}
-	lowest := firstGiven(byOperator, argument, byPolicy)
-	for _, value := range []any{argument, byPolicy} {
+	for _, value := range []any{byOperator, byPolicy} {
 		// As unsigned, a negative delivery limit is none.
 		if limit, given := value.(int64); given && uint64(limit) < uint64(lowest.(int64)) {
 			lowest = limit

@@ -7,6 +7,7 @@ import (
 	"github.com/sluicemq/sluice/internal/auth"
 	"github.com/sluicemq/sluice/internal/message"
 	"github.com/sluicemq/sluice/internal/wire"
+	"github.com/sluicemq/sluice/queue"
 	"github.com/sluicemq/sluice/store"
 )
 
@@ -39,7 +40,8 @@ type Publisher struct {
 	grant  grant
 	counts stagedCounts
 
-	admissions    []admission // the staged messages that have a plan
+	rejected      map[*queue.Queue]int // by Reject, for the counts
+	admissions    []admission          // the staged messages that have a plan
 	claims        []claim
 	heldBytes     int  // in the copies that admissions keep
 	mayOverflow   bool // one of them may be dead-lettered as it is admitted

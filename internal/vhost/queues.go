@@ -79,7 +79,7 @@ func (v *VHost) DeclareQueue(client *Client, spec QueueSpec) (QueueStatus, error
 	var consumers int
 	err := v.change(func() (err error) {
 		if v.queues[spec.Name] == nil {
-			if err := cmp.Or(v.checkNewQueue(client, &spec), v.checkQueueLimit(spec.Name)); err != nil {
+			if err := v.checkNewQueue(client, &spec); err != nil {
 				return err
 			}
 		}
@@ -108,6 +108,9 @@ func (v *VHost) declareQueue(client *Client, spec QueueSpec) (*queueNode, error)
 	}
 	// An exclusive queue ends with its connection, so it never meets a restart.
 	if spec.Durable = spec.Durable && !spec.Exclusive; q == nil {
+		if err := v.checkQueueLimit(spec.Name); err != nil {
+			return nil, err
+		}
 		return v.createQueue(client, spec, settings)
 	}
 	if spec.Exclusive != q.spec.Exclusive || (spec.Exclusive && q.owner != client) {
@@ -196,7 +199,9 @@ func (v *VHost) addNode(q *queueNode) {
 			q.queue.Start()
 		}
 	})
-	v.queues[q.name] = q
+	if v.queues[q.name] = q; isReplyQueue(q.name) {
+		v.replyQueues++
+	}
 	v.footprint.add(q.footprint())
 	v.generation.Add(1)
 }
@@ -307,7 +312,9 @@ func (v *VHost) Release(client *Client) {
 }
 
 func (v *VHost) removeQueue(q *queueNode) {
-	delete(v.queues, q.name)
+	if delete(v.queues, q.name); isReplyQueue(q.name) {
+		v.replyQueues--
+	}
 	v.starts = append(v.starts, func() { v.count(queueDeleted, 1) })
 	v.footprint.add(-q.footprint() - q.consumerBytes)
 	v.generation.Add(1)

@@ -9,7 +9,6 @@ import (
 	"github.com/sluicemq/sluice/internal/wire"
 	"github.com/sluicemq/sluice/queue"
 	"github.com/sluicemq/sluice/store"
-	"github.com/sluicemq/sluice/stream"
 )
 
 // borrowedBytes is roughly what a borrowed message costs beyond its own bytes.
@@ -26,6 +25,7 @@ type redrive struct {
 	staying      queue.Loans // held until the end, so that each is looked at once
 	refusal      error       // the first
 	ticket       store.Ticket
+	reviver      queue.Reviver
 }
 
 // Redrive moves up to most dead letters back to the queues in which they last
@@ -52,6 +52,7 @@ func (r *redrive) step() error {
 	v := r.vhost
 	v.set.redriving.Lock()
 	defer v.set.redriving.Unlock()
+	defer r.reviver.Close()
 	letters, err := r.borrow()
 	v.mu.RLock()
 	defer v.mu.RUnlock()
@@ -81,7 +82,9 @@ func (r *redrive) borrow() (letters []queue.Borrowed, err error) {
 	for bytes := 0; bytes < store.FullBatchBytes && r.unseen > 0 && uint64(len(letters)) < r.most-r.moved; r.unseen-- {
 		letter, found, err := r.from.queue.Borrow()
 		if !found {
-			r.unseen = 0
+			if len(letters) == 0 { // or else more may be waiting for the keys of these
+				r.unseen = 0
+			}
 			return letters, err
 		}
 		letters, bytes = append(letters, letter), bytes+len(letter.Message.Properties)+len(letter.Message.Body)+borrowedBytes
@@ -92,7 +95,7 @@ func (r *redrive) borrow() (letters []queue.Borrowed, err error) {
 // sendBack stages m with the exchange and key that it had, and its x-death, so
 // that the count goes on. It passes no deduplication, which has seen it before.
 func (r *redrive) sendBack(m *message.Message, rooms map[*queueNode]*queue.Room, all *queue.Settlements) bool {
-	death := lastDeath(m)
+	death := lastDeath(m, r.from.name)
 	name, died := death.Text("queue")
 	q := r.vhost.queues[string(name)]
 	if !died || q == nil || q.stream != nil {
@@ -103,9 +106,9 @@ func (r *redrive) sendBack(m *message.Message, rooms map[*queueNode]*queue.Room,
 		return false
 	}
 	if q.source != nil {
-		return revive(q.queue, m, death, all)
+		return r.revive(q, m, death, all)
 	}
-	if q.settings.Load().options.RefusesOverflow && !takeRoom(rooms, q, len(m.Body)) {
+	if o := &q.settings.Load().options; (o.MaxMessages.Set || o.MaxBodyBytes.Set) && !takeRoom(rooms, q, len(m.Body)) {
 		return false
 	}
 	if m.Properties.Has(wire.Expiration) {
@@ -117,15 +120,15 @@ func (r *redrive) sendBack(m *message.Message, rooms map[*queueNode]*queue.Room,
 
 // revive has a group deliver the stream's own copy again, as no other reader of
 // the stream may see the message twice.
-func revive(group *queue.Queue, m *message.Message, death wire.RawTable, all *queue.Settlements) bool {
-	field, _ := death.Get(stream.OffsetName)
-	offset, known := field.Int()
-	if !known || !group.CanRevive(uint64(offset), m.Body) {
+func (r *redrive) revive(q *queueNode, m *message.Message, death wire.RawTable, all *queue.Settlements) bool {
+	group := q.queue
+	log, offset, known := placeOf(death)
+	if !known || log != q.source.logs[0].ID() || !r.reviver.CanRevive(group, offset, m.Body) {
 		return false
 	}
 	if _, listed := all.Receipts[group]; !listed {
 		all.Receipts[group] = nil
 	}
-	all.Revived[group] = append(all.Revived[group], uint64(offset))
+	all.Revived[group] = append(all.Revived[group], offset)
 	return true
 }

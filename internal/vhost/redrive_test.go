@@ -1,6 +1,7 @@
 package vhost_test
 
 import (
+	"errors"
 	"math"
 	"strconv"
 	"strings"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/sluicemq/sluice/internal/vhost"
 	"github.com/sluicemq/sluice/internal/wire"
+	"github.com/sluicemq/sluice/queue"
 )
 
 // declareMortal declares a queue whose dead letters go to "dead".
@@ -125,5 +127,75 @@ func TestCrashDuringARedriveLeavesEachMessageInOnePlace(t *testing.T) {
 		if len(all) != count {
 			t.Fatalf("%d messages of %d", len(all), count)
 		}
+	}
+}
+
+func TestRedriveEvictsNothing(t *testing.T) {
+	h := newHost(t, wire.Table{})
+	h.declareMortal("work", wire.Table{"x-max-length": int64(2)})
+	h.send("work", "a", "b", "c")
+	h.wantBodies("dead", "a")
+	h.wantRedrive(9, 0, 1)
+	h.wantBodies("work", "b", "c")
+}
+
+func TestRedriveEmptiesAQueueThatKeepsKeysInOrder(t *testing.T) {
+	h := newHost(t, wire.Table{})
+	h.declare("dead", wire.Table{"x-order-by": "routing-key"})
+	h.declare("work", wire.Table{"x-dead-letter-exchange": "", "x-dead-letter-routing-key": "dead"})
+	h.send("work", "a", "b", "c")
+	h.take("work", 3, vhost.DeadLetter)
+	h.wantBodies("dead", "a", "b", "c")
+	h.wantRedrive(9, 3, 0)
+	h.wantBodies("work", "a", "b", "c")
+}
+
+func TestRedriveKeepsALetterThatItsGroupWouldNotDeliver(t *testing.T) {
+	again := func(h *host, name string, arguments wire.Table) {
+		_, err := h.DeleteQueue(h.admin, name, false, false)
+		h.must(err)
+		h.declare(name, arguments)
+	}
+	for name, change := range map[string]func(*host){
+		"filtered": func(h *host) {
+			again(h, "workers", wire.Table{"x-source-stream": "events", "x-stream-topic": "other"})
+		},
+		"expired": func(h *host) {
+			again(h, "workers", wire.Table{"x-source-stream": "events", "x-message-ttl": int64(0)})
+		},
+		"another stream": func(h *host) {
+			again(h, "events", wire.Table{"x-queue-type": "stream"})
+			h.declare("workers", wire.Table{"x-source-stream": "events"})
+			h.send("events", "ping")
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			h := newHost(t, wire.Table{})
+			h.declareMortal("workers", wire.Table{"x-source-stream": "events"})
+			h.send("events", "ping")
+			h.take("workers", 1, vhost.DeadLetter)
+			h.wantBodies("dead", "ping")
+			change(h)
+			h.wantRedrive(9, 0, 1)
+		})
+	}
+}
+
+func TestBrowsingPassesOverWhatIsSettledMeanwhile(t *testing.T) {
+	h := newHost(t, wire.Table{})
+	h.declare("work", nil)
+	large := strings.Repeat("x", 300<<10)
+	h.send("work", "held", large, large, large)
+	held, err := h.Take(h.admin, "work", 1, func(*queue.Seen, uint64) bool { return true })
+	h.must(err)
+	h.take("work", 3, vhost.Requeue)
+	seen := 0
+	h.must(h.Browse(h.admin, "work", 0, func(*queue.Seen) bool {
+		seen++
+		h.take("work", 3, vhost.Remove)
+		return true
+	}))
+	if h.must(errors.Join(held.Finish(vhost.Remove), h.Store().Health())); seen != 1 {
+		t.Errorf("saw %d messages", seen)
 	}
 }

@@ -50,7 +50,7 @@ type ExchangeReport struct {
 func (v *VHost) Size() (queues, exchanges int) {
 	v.mu.RLock()
 	defer v.mu.RUnlock()
-	return len(v.queues), len(v.exchanges) + 1
+	return len(v.queues) - v.replyQueues, len(v.exchanges) + 1
 }
 
 // Queues lists the queues, streams and groups by name.

@@ -58,7 +58,6 @@ func (s *Set) restore(definition store.Definition, damage error) error {
 func (s *Set) restoreVHost(name string) *VHost {
 	if s.vhosts[name] == nil {
 		s.vhosts[name] = s.newVHost(name)
-		s.vhosts[name].policiesChanged = true // so Start configures the exchanges
 	}
 	return s.vhosts[name]
 }

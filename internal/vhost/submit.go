@@ -42,9 +42,8 @@ func (p *Publisher) submit(settlements map[*queue.Queue][]queue.Receipt) store.T
 	p.counts.submit(p.vhost)
 	submit := p.batch.Submit
 	if len(settlements) > 0 {
-		submit = func() store.Ticket {
-			return queue.SettleWith(p.batch, queue.Settlements{Receipts: settlements, Moved: p.client == nil})
-		}
+		all := queue.Settlements{Receipts: settlements, Moved: p.client == nil, Rejected: p.rejected}
+		submit, p.rejected = func() store.Ticket { return queue.SettleWith(p.batch, all) }, nil
 	}
 	if len(p.admissions) == 0 {
 		return submit()
@@ -56,7 +55,7 @@ func (p *Publisher) submit(settlements map[*queue.Queue][]queue.Receipt) store.T
 func (p *Publisher) Discard() {
 	p.batch.Discard()
 	p.counts.discard()
-	p.admissions, p.claims, p.heldBytes = nil, nil, 0
+	p.admissions, p.claims, p.heldBytes, p.rejected = nil, nil, 0, nil
 }
 
 // Bytes returns roughly how much memory the staged messages take.

@@ -37,14 +37,15 @@ type VHost struct {
 
 	// mu guards the topology. Routing holds it for reading. Nobody holds it while
 	// waiting for a sync.
-	mu              store.RWMutex
-	exchanges       map[string]*exchangeNode
-	queues          map[string]*queueNode
-	policies        []*policy      // by precedence; replaced, never changed
-	policiesChanged bool           // since they were applied
-	staged          []store.Change // by the change in progress
-	starts          []func()       // of what the change in progress has created
-	lastDefined     store.Ticket
+	mu          store.RWMutex
+	exchanges   map[string]*exchangeNode
+	queues      map[string]*queueNode
+	replyQueues int            // among those; they are hidden, and count towards no limit
+	policies    []*policy      // by precedence; replaced, never changed
+	applied     []*policy      // policies, as the queues and exchanges last heard of them
+	staged      []store.Change // by the change in progress
+	starts      []func()       // of what the change in progress has created
+	lastDefined store.Ticket
 
 	// admitting puts the batches that meet a gate in order. It
 	// guards every window, and is taken after mu and before a queue's lock.

@@ -18,6 +18,10 @@ var deathHeaders = []string{
 	"x-first-death-reason", "x-first-death-queue", "x-first-death-exchange",
 }
 
+// A death in a group records the offset and this, by which a redrive finds the
+// stream's own copy. A later stream of the same name has another log.
+const streamLogField = "x-stream-id"
+
 // usualDeathBytes saves growing the buffers of a first death.
 const usualDeathBytes = 512
 
@@ -28,8 +32,8 @@ func (u *undertaker) letter(dead queue.Dead, to *deadLetterSettings) (letter *me
 	m, cause := dead.Message, dead.Cause
 	deaths := u.deaths(m, cause)
 	if u.from.source != nil {
-		// A redrive finds the stream's own copy by it.
-		deaths[0] = deaths[0].AppendExcept(nil, []string{stream.OffsetName}).AppendInt(stream.OffsetName, int64(dead.Receipt.Offset()))
+		deaths[0] = deaths[0].AppendExcept(nil, []string{streamLogField, stream.OffsetName}).
+			AppendInt(streamLogField, int64(u.from.source.logs[0].ID())).AppendInt(stream.OffsetName, int64(dead.Receipt.Offset()))
 	}
 	var array []byte
 	rejectedSince := false
@@ -103,14 +107,25 @@ func (u *undertaker) newDeath(m *message.Message, cause queue.Cause) wire.RawTab
 	return death
 }
 
-// lastDeath returns nil unless a broker wrote it.
-func lastDeath(m *message.Message) wire.RawTable {
+// lastDeath returns nil unless a broker wrote it. It passes over the queue that the
+// message is in, which a redrive has brought it back to.
+func lastDeath(m *message.Message, inQueue string) wire.RawTable {
 	if deaths, _ := m.Properties.Headers().Get(deathHeaders[0]); m.DeadLettered {
 		for death := range deaths.Items() {
-			return death.Data
+			if name, _ := wire.RawTable(death.Data).Text("queue"); string(name) != inQueue {
+				return death.Data
+			}
 		}
 	}
 	return nil
+}
+
+func placeOf(death wire.RawTable) (log, offset uint64, known bool) {
+	logField, _ := death.Get(streamLogField)
+	offsetField, _ := death.Get(stream.OffsetName)
+	id, hasLog := logField.Int()
+	at, hasOffset := offsetField.Int()
+	return uint64(id), uint64(at), hasLog && hasOffset
 }
 
 // asBefore returns m with the exchange and the routing key that it died with.
