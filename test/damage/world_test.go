@@ -60,6 +60,8 @@ var queues = map[string]amqp.Table{
 	"emptied":  nil,
 }
 
+var recentArguments = amqp.Table{"x-queue-type": "stream", "x-max-length": int32(recentLimit)}
+
 func buildWorld(t *testing.T) *world {
 	b := &builder{world: &world{streams: map[string][]int{}, published: map[string][]int{}}, waiting: map[string][]int{}}
 	disk := vfs.NewCrashableMem()
@@ -80,6 +82,8 @@ func buildWorld(t *testing.T) *world {
 		// Their commits also carry the acknowledgements.
 		b.publishRound(10 + 170*(session/(sessions-1)))
 		b.killed = readFiles(t, disk.CrashClone(vfs.CrashCloneCfg{UnsyncedDataPercent: 100, RNG: rand.New(rand.NewPCG(0, 0))}), dataDir)
+		// Counting applies retention, which would otherwise be the next start's to commit.
+		b.declare("recent", recentArguments)
 		b.close()
 		must(t, running.Close())
 	}
@@ -97,7 +101,7 @@ func (b *builder) declareAll() {
 	must(b.t, b.ExchangeDeclare("all", "fanout", true, false, false, false, nil))
 	must(b.t, b.ExchangeDeclare("later", "x-delayed-message", true, false, false, false, amqp.Table{"x-delayed-type": "direct"}))
 	b.declare("events", amqp.Table{"x-queue-type": "stream", "x-max-age": "1Y"})
-	b.declare("recent", amqp.Table{"x-queue-type": "stream", "x-max-length": int32(recentLimit)})
+	b.declare("recent", recentArguments)
 	b.declare("workers", amqp.Table{"x-source-stream": "events"})
 	for _, name := range slices.Sorted(maps.Keys(queues)) {
 		b.declare(name, queues[name])
