@@ -31,7 +31,9 @@ import (
 // FORMAT and SYNCED are sealed lines: a text, a space, its CRC-32C in hex, and a
 // newline. A new directory gets SYNCED, then FORMAT, and then db/.
 const (
-	formatVersion = 1
+	// Version 2 only adds definitions. A broker that passed over them would forget
+	// the users, and let guest in.
+	formatVersion = 2
 
 	lockFile    = "LOCK"
 	formatFile  = "FORMAT"
@@ -57,6 +59,7 @@ type directory struct {
 
 	// As they were found.
 	isNew     bool
+	version   uint64
 	synced    syncedRecord
 	hasSynced bool
 	faults    []error
@@ -92,13 +95,12 @@ func (d *directory) load() error {
 	if d.isNew = d.lacks(formatFile) && len(names) == 0 && listErr == nil; d.isNew && !d.hasUsedSynced() {
 		return nil
 	}
-	var version uint64
 	formatErr := d.readLine(formatFile, func(text []byte) (err error) {
-		version, err = strconv.ParseUint(string(text), 10, 64)
+		d.version, err = strconv.ParseUint(string(text), 10, 64)
 		return err
 	})
-	if version > formatVersion {
-		return fmt.Errorf("it has format version %d, and this Sluice reads up to version %d: run a newer release", version, formatVersion)
+	if d.version > formatVersion {
+		return fmt.Errorf("it has format version %d, and this Sluice reads up to version %d: run a newer release", d.version, formatVersion)
 	}
 	syncedErr := d.readLine(syncedFile, d.synced.decode)
 	d.isNew, d.hasSynced = false, syncedErr == nil
@@ -166,9 +168,14 @@ func (d *directory) readLine(name string, decode func(text []byte) error) error 
 	return inFile(name, decode(text))
 }
 
-func (d *directory) initialize() error {
-	if err := d.writeLine(syncedFile, d.synced.appendLine(nil)); err != nil {
-		return err
+// prepare makes a new or an older directory one of this format.
+func (d *directory) prepare() error {
+	if d.isNew {
+		if err := d.writeLine(syncedFile, d.synced.appendLine(nil)); err != nil {
+			return err
+		}
+	} else if d.version == formatVersion {
+		return nil
 	}
 	return d.writeFormat()
 }

@@ -51,9 +51,9 @@ func TestSecondStoreOnADirectoryIsRefused(t *testing.T) {
 func TestNewerFormatIsRefused(t *testing.T) {
 	fs := MemoryFS()
 	must(t, open(t, fs).Close())
-	rewrite(t, fs, "data", formatFile, func([]byte) []byte { return seal([]byte("2")) })
+	rewrite(t, fs, "data", formatFile, func([]byte) []byte { return seal([]byte("3")) })
 	_, err := tryOpen(fs, "data")
-	wantError(t, err, "format version 2")
+	wantError(t, err, "format version 3")
 }
 
 func TestShortenedWriteAheadLogIsRefused(t *testing.T) {

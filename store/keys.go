@@ -7,7 +7,7 @@ import (
 	"math/bits"
 )
 
-// Format version 1. A key is a space octet, a kind octet, and then numbers of
+// Format versions 1 and 2. A key is a space octet, a kind octet, and then numbers of
 // 64 bits, big-endian. Values in braces are records: such numbers too, in order.
 //
 //	m c                 {commit number, the durable one before, next id, dead bytes,

@@ -133,10 +133,8 @@ func (s *Store) openForWriting() error {
 	if err := errors.Join(s.closeDatabase(), s.dropNumbered(spoolFilePrefix), s.dropNumbered(checkpointPrefix)); err != nil {
 		return err
 	}
-	if s.dir.isNew {
-		if err := s.dir.initialize(); err != nil {
-			return err
-		}
+	if err := s.dir.prepare(); err != nil {
+		return err
 	}
 	path := s.dir.file(syncedFile)
 	file, err := s.dir.fs.OpenReadWrite(path, vfs.WriteCategoryUnspecified)

@@ -98,6 +98,9 @@ func (v *VHost) DeclareQueue(client *Client, spec QueueSpec) (QueueStatus, error
 // declareQueue needs a client only for an exclusive queue.
 func (v *VHost) declareQueue(client *Client, spec QueueSpec) (*queueNode, error) {
 	q := v.queues[spec.Name]
+	if spec.Arguments[sourceArgument] != nil {
+		spec.readStartTime()
+	}
 	// A queue that is older than the vhost's default type is declared as it was.
 	if queueType := v.typeFor(&spec); queueType != spec.queueType() && (q == nil || q.spec.queueType() == queueType) {
 		spec.setType(queueType)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/sluicemq/sluice/internal/wire"
 	"github.com/sluicemq/sluice/store"
@@ -28,6 +29,25 @@ func (spec *QueueSpec) queueType() string {
 func (spec *QueueSpec) setType(queueType string) {
 	spec.Arguments = withEntries(spec.Arguments, wire.Table{queueTypeArgument: queueType})
 }
+
+// A group's start may be a timestamp, which JSON can hold only as RFC 3339 text.
+
+func (spec *QueueSpec) readStartTime() {
+	text, _ := spec.Arguments[stream.OffsetName].(string)
+	if when, err := time.Parse(time.RFC3339, text); err == nil {
+		spec.Arguments = withEntries(spec.Arguments, wire.Table{stream.OffsetName: wire.Timestamp(when.Unix())})
+	}
+}
+
+func (spec *QueueSpec) writeStartTime() {
+	if seconds, isTime := spec.Arguments[stream.OffsetName].(wire.Timestamp); isTime {
+		// A year outside 0 to 9999 has no such text, and a near one starts at the same place.
+		when := time.Unix(min(max(int64(seconds), 0), lastRFC3339Second), 0)
+		spec.Arguments = withEntries(spec.Arguments, wire.Table{stream.OffsetName: when.UTC().Format(time.RFC3339)})
+	}
+}
+
+const lastRFC3339Second = 253_402_300_799
 
 // typeFor returns the type that a new queue would get. The vhost's default applies
 // only to a queue that could have any.

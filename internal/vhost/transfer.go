@@ -39,6 +39,9 @@ func (v *VHost) Export() Definitions {
 		if v.typeFor(&spec) != spec.queueType() {
 			spec.setType(spec.queueType()) // or an import would give it the default
 		}
+		if v.queues[name].source != nil {
+			spec.writeStartTime()
+		}
 		if !spec.Exclusive {
 			d.Queues = append(d.Queues, spec)
 		}

@@ -125,3 +125,17 @@ func TestQueueLimitSparesRedeclares(t *testing.T) {
 	_, err = h.DeclareQueue(h.admin, vhost.QueueSpec{Name: "third"})
 	h.wantCode(err, wire.PreconditionFailed)
 }
+
+func TestGroupsStartTimeSurvivesAnExportAsText(t *testing.T) {
+	h := newHost(t, wire.Table{})
+	arguments := wire.Table{"x-source-stream": "events", "x-stream-offset": wire.Timestamp(86400)}
+	h.declare("workers", arguments)
+	exported := h.Export()
+	if got := exported.Queues[1].Arguments["x-stream-offset"]; got != "1970-01-02T00:00:00Z" {
+		t.Errorf("exported as %v", got)
+	}
+	_, err := h.DeleteQueue(h.admin, "workers", false, false)
+	h.must(err)
+	h.must(h.set.Import([]vhost.Definitions{exported, exported}))
+	h.declare("workers", arguments)
+}
