@@ -46,7 +46,9 @@ func (r *request) publish() error {
 		return badRequest("message size %d is larger than configured max size %d", len(m.Body), most)
 	}
 	routed, err := r.vhost.Send(r.client(), m)
-	if err != nil {
+	if hasCode(err, wire.AccessRefused) {
+		return badRequest("%d %v", wire.AccessRefused, err) // as RabbitMQ does, on this route alone
+	} else if err != nil {
 		return err
 	}
 	return r.send(struct {

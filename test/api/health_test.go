@@ -4,10 +4,14 @@ import (
 	"archive/tar"
 	"net"
 	"strings"
+	"sync/atomic"
 	"testing"
 
+	"github.com/cockroachdb/pebble/v2/vfs"
+	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
 	rabbithole "github.com/michaelklishin/rabbit-hole/v3"
 
+	"github.com/sluicemq/sluice/broker"
 	"github.com/sluicemq/sluice/config"
 )
 
@@ -77,4 +81,26 @@ func TestABrokerAtItsLimits(t *testing.T) {
 		`{"routing_key":"q","payload":"m","payload_encoding":"string","properties":{"delivery_mode":2}}`, "low on disk")
 	u.dial()
 	u.expect(503, "GET", "/api/health/checks/below-node-connection-limit", "")
+}
+
+func TestAFailedDisk(t *testing.T) {
+	t.Parallel()
+	var failing atomic.Bool
+	b := must(broker.Start(config.Ephemeral(), broker.WithFS(errorfs.Wrap(vfs.NewMem(), errorfs.InjectorFunc(func(op errorfs.Op) error {
+		if failing.Load() && op.Kind.ReadOrWrite() == errorfs.OpIsWrite {
+			return errorfs.ErrInjected
+		}
+		return nil
+	})))))
+	defer func() { _ = b.Close() }() // it returns the failure
+	u := logIn(t, b, "guest", "guest", "/")
+	member := u.colleague("management")
+	failing.Store(true)
+	u.expect(500, "PUT", "/api/queues/$v/q", `{"durable":true}`)
+	u.expect(503, "GET", "/livez", "")
+	u.expect(503, "GET", "/readyz", "")
+	same(t, "who is told the cause", each([]reply{
+		u.expect(503, "GET", "/healthz", ""), u.expect(503, "GET", "/healthz", "", "Host", "broker.example"),
+		u.expect(503, "GET", "/api/health/checks/virtual-hosts", ""), member.expect(503, "GET", "/api/health/checks/virtual-hosts", ""),
+	}, func(r reply) bool { return strings.Contains(r.body, errorfs.ErrInjected.Error()) }), []bool{true, false, true, false})
 }

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"crypto/rand"
 	"crypto/sha256"
 	"encoding/base64"
 	"encoding/json"
@@ -74,7 +75,7 @@ func logIn(t *testing.T, b *broker.Broker, name, password, vhost string) *user {
 // inOwnVHost is guest on the shared broker, in a vhost whose name needs escaping.
 func inOwnVHost(t *testing.T) *user {
 	t.Parallel()
-	u := logIn(t, shared, "guest", "guest", "a/"+t.Name())
+	u := logIn(t, shared, "guest", "guest", "a/"+rand.Text())
 	u.expect(http.StatusCreated, "PUT", "/api/vhosts/$v", "")
 	return u
 }
@@ -98,7 +99,7 @@ func quickHash(password string) string {
 // colleague adds a user with the tags and all rights in the vhost.
 func (u *user) colleague(tags string) *user {
 	u.t.Helper()
-	name := u.t.Name() + "-" + tags
+	name := tags + "-" + rand.Text()
 	u.expect(http.StatusCreated, "PUT", "/api/users/"+url.PathEscape(name), fmt.Sprintf(`{"password_hash":%q,"tags":%q}`, quickHash("pw"), tags))
 	u.expect(http.StatusCreated, "PUT", "/api/permissions/$v/"+url.PathEscape(name), `{"configure":".*","write":".*","read":".*"}`)
 	return logIn(u.t, u.broker, name, "pw", u.vhost)
