@@ -18,7 +18,7 @@ import (
 )
 
 // maxScrapes bounds the memory of scrapes that are under way. One more gets 503.
-const maxScrapes = 8
+const maxScrapes = 4
 
 // Sources are the parts of a running broker.
 type Sources struct {
