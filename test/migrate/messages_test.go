@@ -191,7 +191,7 @@ func TestOversizedMessageStopsItsQueueOnly(t *testing.T) {
 	t.Cleanup(func() { noError(t, b.Close()) })
 	w.to = newSide(t, optionsFor("http://guest:guest@"+b.HTTPAddr().String()), w.vhost)
 	w.options.Target = w.to.api
-	for name, size := range map[string]int{"fits": 900, "over": 2000} {
+	for name, size := range map[string]int{"fits": 1000, "over": 2000} {
 		w.from.declare(name, quorum)
 		w.from.fill(name, 0, 5)
 		w.from.publish("", name, amqp.Publishing{Body: make([]byte, size)})

@@ -3,7 +3,6 @@ package migrate
 import (
 	"context"
 	"encoding/json/v2"
-	"os"
 	"os/exec"
 	"strconv"
 	"strings"
@@ -90,7 +89,7 @@ func (w *world) command(ctx context.Context, flags ...string) *exec.Cmd {
 	noError(w.t, err)
 	cmd := exec.CommandContext(ctx, path, append([]string{"migrate", "--from-url", source.URL.String(), "--from-user", source.User,
 		"--url", target.URL.String(), "--vhost", w.vhost, "--window", strconv.Itoa(window)}, flags...)...)
-	cmd.Env = append(os.Environ(), "SLUICE_FROM_PASSWORD="+source.Password)
+	cmd.Env = []string{"SLUICE_FROM_PASSWORD=" + source.Password}
 	return cmd
 }
 
