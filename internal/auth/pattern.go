@@ -12,6 +12,9 @@ import (
 const (
 	maxPatternBytes = 16 << 10
 	matchTimeout    = 100 * time.Millisecond
+	quickMatch      = 5 * time.Millisecond
+	// A search is timed by the clock, so it may seem slow once only because the process was paused.
+	matchTries = 2
 
 	// foreignEscapes are the letters that mean one thing after a backslash to PCRE,
 	// and another or nothing to the engines here.
@@ -84,10 +87,27 @@ func (p Pattern) Matches(text string) bool {
 	case p.linear != nil:
 		return p.linear.MatchString(text)
 	case p.backtracking != nil:
-		found, err := p.backtracking.MatchString(text)
-		return found && err == nil
+		for range matchTries {
+			if found, err := p.backtracking.MatchString(text); err == nil {
+				return found
+			}
+		}
 	}
 	return p.everything
+}
+
+// Backtracks reports whether some texts may take long to search.
+func (p Pattern) Backtracks() bool { return p.backtracking != nil }
+
+// IsSlowOn reports whether searching text takes much longer than a name should.
+func (p Pattern) IsSlowOn(text string) bool {
+	for try := 0; try < matchTries && p.Backtracks(); try++ {
+		start := time.Now()
+		if _, err := p.backtracking.MatchString(text); err == nil && time.Since(start) < quickMatch {
+			return false
+		}
+	}
+	return p.Backtracks()
 }
 
 func (p Pattern) matchesBytes(text []byte) bool {

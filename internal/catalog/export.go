@@ -6,6 +6,7 @@ import (
 	"github.com/sluicemq/sluice/internal/definitions"
 	"github.com/sluicemq/sluice/internal/version"
 	"github.com/sluicemq/sluice/internal/vhost"
+	"github.com/sluicemq/sluice/internal/wire"
 )
 
 // Export describes the whole broker, or the named vhost, but for exclusive queues.
@@ -54,12 +55,12 @@ func exportTopology(f *definitions.File, from vhost.Definitions, label string) {
 	}
 	for _, q := range from.Queues {
 		f.Queues = append(f.Queues, definitions.Queue{
-			Name: q.Name, VHost: label, Durable: q.Durable, AutoDelete: q.AutoDelete, Arguments: q.Arguments,
+			Name: wire.Text(q.Name), VHost: label, Durable: q.Durable, AutoDelete: q.AutoDelete, Arguments: q.Arguments,
 		})
 	}
 	for _, x := range from.Exchanges {
 		f.Exchanges = append(f.Exchanges, definitions.Exchange{
-			Name: x.Name, VHost: label, Type: x.Type, Durable: x.Durable, AutoDelete: x.AutoDelete, Internal: x.Internal, Arguments: x.Arguments,
+			Name: wire.Text(x.Name), VHost: label, Type: x.Type, Durable: x.Durable, AutoDelete: x.AutoDelete, Internal: x.Internal, Arguments: x.Arguments,
 		})
 	}
 	for _, b := range from.Bindings {
@@ -68,7 +69,8 @@ func exportTopology(f *definitions.File, from vhost.Definitions, label string) {
 			to = definitions.ToExchange
 		}
 		f.Bindings = append(f.Bindings, definitions.Binding{
-			Source: b.Source, VHost: label, Destination: b.Destination, DestinationType: to, RoutingKey: b.Key, Arguments: b.Arguments,
+			Source: wire.Text(b.Source), VHost: label, Destination: wire.Text(b.Destination), DestinationType: to,
+			RoutingKey: wire.Text(b.Key), Arguments: b.Arguments,
 		})
 	}
 }

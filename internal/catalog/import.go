@@ -26,11 +26,26 @@ func (c *Catalog) Import(text []byte, intoVHost string) (unsupported []string, e
 	if err != nil {
 		return nil, err
 	}
+	if intoVHost == "" {
+		c.hashPasswords(file.Users)
+	}
 	in := c.newImport(file, intoVHost)
 	if err := c.changeWith(in.stage, in.commit); err != nil {
 		return nil, err
 	}
 	return in.unsupported, nil
+}
+
+// hashPasswords comes before the import takes its turn, which would keep a change
+// such as deleting a user waiting for every hash. It leaves a fault to be refused.
+func (c *Catalog) hashPasswords(users []definitions.User) {
+	for i := range users {
+		if u := &users[i]; u.Password != "" && u.PasswordHash == "" && len(u.Password) <= maxPasswordBytes {
+			_, old := c.credentials(u.Name)
+			hashed := old.Replace(u.Password)
+			u.Password, u.PasswordHash, u.HashingAlgorithm = "", hashed.Hash(), hashed.Algorithm()
+		}
+	}
 }
 
 // source is a file that has been read.

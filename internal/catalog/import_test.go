@@ -211,3 +211,26 @@ func BenchmarkImport(b *testing.B) {
 		})
 	}
 }
+
+func TestNamesThatAreNotTextComeBackFromAnExport(t *testing.T) {
+	r := start(t, Options{})
+	want := vhost.Definitions{
+		Name:      vhost.DefaultName,
+		Exchanges: []vhost.ExchangeSpec{{Name: "x\xff", Type: "direct", Durable: true}},
+		Queues:    []vhost.QueueSpec{{Name: "q\xff", Durable: true, Arguments: wire.Table{"\xfe": "\xfd"}}},
+		Bindings:  []vhost.BindingSpec{{Source: "x\xff", Destination: "q\xff", Key: "\xff", Arguments: wire.Table{}}},
+	}
+	must(t, r.vhosts.Import([]vhost.Definitions{want}))
+	other := start(t, Options{})
+	other.mustImport(r.export(""), "")
+	got := other.vhosts.All()[0].Export()
+	wantEqual(t, "queues", got.Queues, want.Queues)
+	wantEqual(t, "bindings", got.Bindings, want.Bindings)
+}
+
+func TestFileThatCannotBeDefinitionsIsRefused(t *testing.T) {
+	r := start(t, Options{})
+	wantRefusal(t, errorOf(r.Import([]byte(`{"error": "not_authorized", "reason": "no"}`), "")), wire.PreconditionFailed, "holds no definitions")
+	huge := `{"queues": [{"name": "q", "vhost": "/", "arguments": {"a": "` + strings.Repeat("x", 2<<20) + `"}}]}`
+	wantRefusal(t, errorOf(r.Import([]byte(huge), "")), wire.PreconditionFailed, "larger than the limit of 2 MiB")
+}

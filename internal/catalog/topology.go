@@ -32,6 +32,7 @@ func isPluginType(name string) bool {
 }
 
 func (in *importer) addExchange(x definitions.Exchange) error {
+	x.Name = wire.FromText(x.Name)
 	to, err := in.planFor(x.VHost, definitions.ToExchange, x.Name)
 	// rabbitmqctl exports the log exchange even if it is off.
 	if err != nil || isDefaultExchange(x.Name) || vhost.IsStandardExchange(x.Name) || x.Name == "amq.rabbitmq.log" {
@@ -63,6 +64,7 @@ func (in *importer) leaveOut(from *plan, it resource, why string) {
 }
 
 func (in *importer) addQueue(q definitions.Queue) error {
+	q.Name = wire.FromText(q.Name)
 	to, err := in.planFor(q.VHost, definitions.ToQueue, q.Name)
 	if err != nil {
 		return err
@@ -109,6 +111,7 @@ func argumentsWithType(q definitions.Queue) wire.Table {
 }
 
 func (in *importer) addBinding(b definitions.Binding) error {
+	b.Source, b.Destination, b.RoutingKey = wire.FromText(b.Source), wire.FromText(b.Destination), wire.FromText(b.RoutingKey)
 	to, err := in.planFor(b.VHost, "a binding from", b.Source)
 	if err != nil {
 		return err

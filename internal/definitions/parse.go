@@ -18,6 +18,9 @@ import (
 // MaxFileBytes is the size of the largest file that Parse reads.
 const MaxFileBytes = 128 << 20
 
+// maxValueBytes bounds one entry, which takes many times its size once it is read.
+const maxValueBytes = 2 << 20
+
 // remarks are the members by which a file describes itself.
 var remarks = []string{
 	"rabbitmq_version", "product_name", "product_version", "rabbitmq_definition_format",
@@ -51,6 +54,9 @@ func Parse(saved []byte) (file *File, ignored []string, err error) {
 	file = &File{}
 	if err := p.readFile(file); err != nil {
 		return nil, nil, err
+	}
+	if len(p.unknownSections) > 0 && reflect.ValueOf(*file).IsZero() {
+		return nil, nil, fmt.Errorf("the file holds no definitions: %s", p.unknownSections[0])
 	}
 	ignored = p.unknownSections
 	// A broker adds statistics and the like to its entries. A person's are slips.
@@ -138,7 +144,10 @@ func (p *parser) open(kind jsontext.Kind, otherwise string) error {
 // next returns a value, which is valid until the next read, and its offset.
 func (p *parser) next() (value jsontext.Value, start int64, err error) {
 	value, err = p.decoder.ReadValue()
-	return value, p.decoder.InputOffset() - int64(len(value)), p.explain(err, 0, "")
+	if start = p.decoder.InputOffset() - int64(len(value)); len(value) > maxValueBytes {
+		return nil, start, p.errorAt(start, fmt.Sprintf("this entry is larger than the limit of %d MiB", maxValueBytes>>20))
+	}
+	return value, start, p.explain(err, 0, "")
 }
 
 func readValue[T any](p *parser, name string, into *T) error {

@@ -65,6 +65,9 @@ func (v *VHost) DeclareExchange(client *Client, spec ExchangeSpec) error {
 	if err := v.check(client, auth.Configure, kindExchange, spec.Name); err != nil {
 		return err
 	}
+	if err := v.checkSpeedOf(kindExchange, spec.Name); err != nil {
+		return err
+	}
 	return v.change(func() error {
 		if alternate, forwards := alternateOf(spec.Arguments); forwards && v.exchanges[spec.Name] == nil {
 			if err := v.checkForwarding(client, kindExchange, spec.Name, alternate); err != nil {

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/sluicemq/sluice/internal/auth"
 	"github.com/sluicemq/sluice/internal/wire"
@@ -124,7 +125,11 @@ func (v *VHost) putPolicies(all []Policy) (added int, err error) {
 		byName[p.definitionName()] = p
 	}
 	for _, p := range all {
-		if byName[p.definitionName()], err = v.compilePolicy(p); err != nil {
+		compiled, err := v.compilePolicy(p)
+		if err == nil {
+			err = v.checkSpeed(compiled)
+		}
+		if byName[p.definitionName()] = compiled; err != nil {
 			return 0, err
 		}
 	}
@@ -157,4 +162,32 @@ func (v *VHost) DeletePolicy(name string, operator bool) error {
 func (v *VHost) setPolicies(all []*policy) {
 	v.footprint.add(policiesFootprint(all) - policiesFootprint(v.policies))
 	v.policies = all
+	v.backtracking.Store(new(slices.DeleteFunc(slices.Clone(all), func(p *policy) bool { return !p.pattern.Backtracks() })))
+}
+
+// Patterns are matched under v.mu, and at each start. So a pattern and a name that
+// are slow together never meet: whichever comes second is refused.
+
+func (v *VHost) checkSpeed(p *policy) error {
+	if !p.pattern.Backtracks() {
+		return nil
+	}
+	names := slices.AppendSeq(slices.Collect(maps.Keys(v.queues)), maps.Keys(v.exchanges))
+	deadline := time.Now().Add(time.Second + time.Duration(len(names))*100*time.Microsecond)
+	for _, name := range names {
+		if p.pattern.IsSlowOn(name) || time.Now().After(deadline) {
+			return v.refusePolicy(&p.Policy, "its pattern takes too long to match names such as '"+name+"'")
+		}
+	}
+	return nil
+}
+
+// checkSpeedOf needs no lock.
+func (v *VHost) checkSpeedOf(kind, name string) error {
+	for _, p := range *v.backtracking.Load() {
+		if p.pattern.IsSlowOn(name) {
+			return wire.Errorf(wire.PreconditionFailed, "the pattern of policy '%s' takes too long to match %s", p.Name, v.describe(kind, name))
+		}
+	}
+	return nil
 }

@@ -162,3 +162,22 @@ func TestGroupTakesTheKeysThatSuitIt(t *testing.T) {
 	h.wantBodies("dead", "a")
 	h.wantBodies("workers", "b", "c")
 }
+
+func TestSlowPatternNeverMeetsItsName(t *testing.T) {
+	h := newHost(t, wire.Table{})
+	slow := vhost.Policy{Name: "p", Pattern: `^(?!amq\.)(\w+-?)+$`, Definition: wire.Table{"max-length": int64(1)}}
+	name := "orders-service-payment-events-retry-again!"
+	h.declare(name, nil)
+	_, err := h.PutPolicy(slow)
+	h.wantCode(err, wire.PreconditionFailed)
+
+	_, err = h.DeleteQueue(h.admin, name, false, false)
+	h.must(err)
+	h.policy(slow)
+	h.cutPower()
+	_, err = h.DeclareQueue(h.admin, vhost.QueueSpec{Name: name})
+	h.wantCode(err, wire.PreconditionFailed)
+	if h.declare("orders", nil); h.report("orders").Policy != "p" {
+		t.Error("the policy does not apply to a name that it matches quickly")
+	}
+}

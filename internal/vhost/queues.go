@@ -75,6 +75,9 @@ func (v *VHost) DeclareQueue(client *Client, spec QueueSpec) (QueueStatus, error
 	if err := v.check(client, auth.Configure, kindQueue, spec.Name); err != nil {
 		return QueueStatus{}, err
 	}
+	if err := v.checkSpeedOf(kindQueue, spec.Name); err != nil {
+		return QueueStatus{}, err
+	}
 	var q *queueNode
 	var consumers int
 	err := v.change(func() (err error) {

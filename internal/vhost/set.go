@@ -67,6 +67,7 @@ func Load(s *store.Store, mostBytes int64, logger *zap.Logger) (*Set, error) {
 func (s *Set) Start() {
 	for _, v := range s.All() {
 		v.mu.Lock()
+		v.setPolicies(v.policies)
 		v.applied = v.policies // each queue was loaded with its own
 		for _, x := range v.exchanges {
 			v.configureExchange(x)

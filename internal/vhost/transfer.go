@@ -176,6 +176,9 @@ func (m *merger) addExchange(v *VHost, spec ExchangeSpec) error {
 	if spec.Name == "" {
 		return nil
 	}
+	if err := v.checkSpeedOf(kindExchange, spec.Name); err != nil {
+		return err
+	}
 	existed := v.exchanges[spec.Name] != nil
 	err := v.declareExchange(spec)
 	if x := v.exchanges[spec.Name]; x != nil && !existed {
@@ -188,6 +191,9 @@ func (m *merger) addExchange(v *VHost, spec ExchangeSpec) error {
 func (m *merger) addQueue(v *VHost, spec QueueSpec) error {
 	if spec.Exclusive || isReplyQueue(spec.Name) {
 		return wire.Errorf(wire.PreconditionFailed, "%s belongs to a connection, and cannot be imported", v.describe(kindQueue, spec.Name))
+	}
+	if err := v.checkSpeedOf(kindQueue, spec.Name); err != nil {
+		return err
 	}
 	existed := v.queues[spec.Name] != nil
 	q, err := v.declareQueue(nil, spec)

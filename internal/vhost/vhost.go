@@ -28,12 +28,13 @@ type VHost struct {
 	footprint *footprint // the set's
 
 	// generation advances with every change that can alter a route, or the right to it.
-	generation  atomic.Uint64
-	metadata    atomic.Pointer[Metadata]
-	deleted     atomic.Bool
-	background  background
-	traffic     traffic
-	defaultFlow flow
+	generation   atomic.Uint64
+	metadata     atomic.Pointer[Metadata]
+	backtracking atomic.Pointer[[]*policy] // those of policies whose patterns do
+	deleted      atomic.Bool
+	background   background
+	traffic      traffic
+	defaultFlow  flow
 
 	// mu guards the topology. Routing holds it for reading. Nobody holds it while
 	// waiting for a sync.
@@ -86,6 +87,7 @@ func (s *Set) newVHost(name string) *VHost {
 	}
 	v.mu.Store, v.admitting.Store, v.number, v.traffic.queues.Parent = s.store, s.store, v.nextNumber(), &s.traffic.queues
 	v.setMetadata(&Metadata{})
+	v.setPolicies(nil)
 	v.addStandardExchanges()
 	return v
 }

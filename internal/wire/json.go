@@ -56,7 +56,19 @@ func Text(s string) string {
 	if utf8.ValidString(s) {
 		return s
 	}
-	return "Not UTF-8, base64 is: " + base64.StdEncoding.EncodeToString([]byte(s))
+	return notText + base64.StdEncoding.EncodeToString([]byte(s))
+}
+
+const notText = "Not UTF-8, base64 is: "
+
+// FromText undoes Text.
+func FromText(s string) string {
+	if encoded, marked := strings.CutPrefix(s, notText); marked {
+		if raw, err := base64.StdEncoding.DecodeString(encoded); err == nil && !utf8.Valid(raw) {
+			return string(raw)
+		}
+	}
+	return s
 }
 
 // floatToJSON keeps a whole number from being read back as an integer.
@@ -103,21 +115,24 @@ func fromJSON(parsed any, depth int) (_ any, err error) {
 	switch v := parsed.(type) {
 	case json.Number:
 		return numberFromJSON(v)
+	case string:
+		return FromText(v), nil
 	case []any:
 		err = checkDepth(depth)
 		for i := 0; i < len(v) && err == nil; i++ {
 			v[i], err = fromJSON(v[i], depth+1)
 		}
 	case map[string]any:
+		table := make(Table, len(v))
 		for name, item := range v {
-			if len(name) > math.MaxUint8 {
+			if name = FromText(name); len(name) > math.MaxUint8 {
 				return nil, fmt.Errorf("the name %.20q... is longer than 255 bytes", name)
 			}
-			if v[name], err = fromJSON(item, depth+1); err != nil {
+			if table[name], err = fromJSON(item, depth+1); err != nil {
 				return nil, err
 			}
 		}
-		return Table(v), checkDepth(depth)
+		return table, checkDepth(depth)
 	}
 	return parsed, err
 }
