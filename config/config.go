@@ -171,6 +171,8 @@ func (c Config) checkTogether() error {
 		return errors.New("amqps-require-client-cert needs amqps-listen and tls-client-ca")
 	case c.HTTPSRequireClientCert && (!https || c.TLSClientCA == ""):
 		return errors.New("https-require-client-cert needs https-listen and tls-client-ca")
+	case c.TLSClientCA != "" && !amqps && !c.HTTPSRequireClientCert:
+		return errors.New("tls-client-ca has no effect without amqps-listen or https-require-client-cert")
 	case c.AdminPassword != "" && c.AdminPasswordFile != "":
 		return errors.New("give admin-password or admin-password-file, not both")
 	case c.AdminUser != "" && !hasPassword:

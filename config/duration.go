@@ -11,14 +11,13 @@ import (
 	"github.com/xhit/go-str2duration/v2"
 )
 
-var spacedUnit = regexp.MustCompile(`\s*[a-zA-Zµ]+\s*`)
+var spacedUnit = regexp.MustCompile(`[\s\pZ]*[a-zA-Zµ]+[\s\pZ]*`)
 
-// unitSpellings has D, which is RabbitMQ's day. Its M is a month, so no other letter is folded.
 var unitSpellings = map[string]string{
 	"sec": "s", "secs": "s", "second": "s", "seconds": "s",
 	"min": "m", "mins": "m", "minute": "m", "minutes": "m",
-	"hour": "h", "hours": "h",
-	"D": "d", "day": "d", "days": "d",
+	"hr": "h", "hrs": "h", "hour": "h", "hours": "h",
+	"day": "d", "days": "d",
 	"week": "w", "weeks": "w",
 }
 
@@ -28,7 +27,9 @@ func ParseDuration(text string) (time.Duration, error) {
 		text += "s"
 	}
 	d, err := str2duration.ParseDuration(spacedUnit.ReplaceAllStringFunc(text, func(unit string) string {
-		unit = strings.TrimSpace(unit)
+		if unit = strings.TrimSpace(unit); unit != "M" { // which is a month to RabbitMQ
+			unit = strings.ToLower(unit)
+		}
 		return cmp.Or(unitSpellings[unit], unit)
 	}))
 	if err != nil {

@@ -132,6 +132,9 @@ func settingNamed(key string) (setting, error) {
 		}
 		names[i] = s.name
 	}
+	if before, _, hasValue := strings.Cut(key, ":"); hasValue {
+		return setting{}, fmt.Errorf("there is no space after the colon of %q", before) // the rest may be a password
+	}
 	return setting{}, fmt.Errorf("unknown setting %q; the settings are %s", key, strings.Join(names, ", "))
 }
 

@@ -195,7 +195,7 @@ func TestConsumerTimeout(t *testing.T) {
 	const week = 168 * time.Hour
 	for text, timeout := range map[string]time.Duration{
 		"0": 0, "90": 90 * time.Second, "8760h": 8760 * time.Hour,
-		"7d": week, "168h": week, "7D": week, "7 d": week, "7 days": week, "1 hour 30 min": 90 * time.Minute, "1w": week, "6d 24h": week, "0.5d": 12 * time.Hour, "30m\r": 30 * time.Minute,
+		"7d": week, "168h": week, "7D": week, "168H": week, "7\u00a0Days": week, "7 d": week, "7 days": week, "1 hour 30 min": 90 * time.Minute, "1w": week, "6d 24h": week, "0.5d": 12 * time.Hour, "30m\r": 30 * time.Minute,
 	} {
 		want := config.Default()
 		want.ConsumerTimeout = timeout

@@ -27,7 +27,7 @@ type setting struct {
 }
 
 func (s setting) invalid(text string, cause error) error {
-	if s.value.kind() == secretKind {
+	if s.value.kind() == secretKind || strings.Contains(text, "admin-password:") {
 		return fmt.Errorf("invalid %s: %w", s.name, cause)
 	}
 	return fmt.Errorf("invalid %s %q: %w", s.name, text, cause)

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/sluicemq/sluice/internal/cli"
 	"github.com/sluicemq/sluice/internal/cli/terminal"
@@ -45,6 +46,15 @@ func init() {
 	cobra.AddTemplateFunc("plainSwitches", strings.NewReplacer(clutter, strings.Repeat(" ", len(clutter))).Replace)
 }
 
+// withoutValue cuts the error for a mistyped flag before its value, which may be a password.
+func withoutValue(_ *cobra.Command, err error) error {
+	if _, unknown := errors.AsType[*pflag.NotExistError](err); unknown {
+		text, _, _ := strings.Cut(err.Error(), "=")
+		return errors.New(text)
+	}
+	return err
+}
+
 const runGroup = "run"
 
 func newRootCommand() *cobra.Command {
@@ -59,6 +69,7 @@ func newRootCommand() *cobra.Command {
 		SilenceUsage:  true,
 	}
 	root.SetUsageTemplate(strings.ReplaceAll(root.UsageTemplate(), ".FlagUsages", ".FlagUsages | plainSwitches"))
+	root.SetFlagErrorFunc(withoutValue)
 	root.AddGroup(&cobra.Group{ID: runGroup, Title: "Run a broker:"})
 	for _, command := range []*cobra.Command{newServeCommand(), newCheckCommand(), newRestoreCommand(), newMigrateCommand(), newBenchCommand()} {
 		command.GroupID = runGroup

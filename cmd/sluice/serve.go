@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"os"
 	"os/signal"
 	"runtime/debug"
@@ -27,7 +28,12 @@ else the --config file, where its key is the flag's name.`,
   sluice serve --amqp-listen :5672 --admin-user ops --admin-password-file /run/secrets/sluice
   sluice serve --amqps-listen :5671 --tls-cert fullchain.pem --tls-key privkey.pem
   sluice serve --config sluice.yaml --load-definitions definitions.json`,
-		Args: cobra.NoArgs,
+		Args: func(_ *cobra.Command, arguments []string) error {
+			if len(arguments) > 0 { // not shown, as one may be part of a password
+				return errors.New("serve takes only flags: name a settings file with --config, quote a value that has spaces, and give a switch its value with =")
+			}
+			return nil
+		},
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			cfg, err := config.Load(cmd.Flags())
 			if err != nil {
@@ -42,7 +48,8 @@ else the --config file, where its key is the flag's name.`,
 }
 
 func serve(cfg config.Config) error {
-	log, err := newLogger(cfg, os.Stderr, term.IsTerminal(int(os.Stderr.Fd())))
+	inTerminal := term.IsTerminal(int(os.Stderr.Fd()))
+	log, err := newLogger(cfg, os.Stderr, inTerminal)
 	if err != nil {
 		return err
 	}
@@ -52,7 +59,11 @@ func serve(cfg config.Config) error {
 	stop := make(chan os.Signal, 1)
 	signal.Notify(stop, os.Interrupt, syscall.SIGTERM)
 	reload := make(chan os.Signal, 1)
-	signal.Notify(reload, syscall.SIGHUP)
+	if inTerminal && cfg.TLSCert == "" {
+		signal.Notify(stop, syscall.SIGHUP) // the terminal has closed
+	} else {
+		signal.Notify(reload, syscall.SIGHUP)
+	}
 	// Losing the reader of the log is no reason to drop clients.
 	signal.Ignore(syscall.SIGPIPE)
 
@@ -65,7 +76,7 @@ func serve(cfg config.Config) error {
 	for {
 		select {
 		case <-reload:
-			log.Info("SIGHUP: certificates are read again; other settings need a restart")
+			log.Info("SIGHUP: any certificates are read again; other settings need a restart")
 			_ = b.ReloadCertificates() // the broker logs it
 		case received := <-stop:
 			log.Info("shutting down", zap.Stringer("signal", received))

@@ -34,3 +34,13 @@ func TestServeOutlivesSIGHUP(t *testing.T) {
 		t.Fatalf("signalling gives %v, and the broker ends with %v", err, ended)
 	}
 }
+
+func TestMistypedFlagsShowNoPassword(t *testing.T) {
+	for _, arguments := range [][]string{{"-admin-password=hunter2"}, {"--admin-user", "--admin-password", "hunter2"}} {
+		root := newRootCommand()
+		root.SetArgs(append([]string{"serve"}, arguments...))
+		if err := root.Execute(); err == nil || strings.Contains(err.Error(), "hunter2") {
+			t.Errorf("%q gives %v", arguments, err)
+		}
+	}
+}

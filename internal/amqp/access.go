@@ -96,6 +96,6 @@ func (c *consumer) reauthorize() {
 	ch.out.mu.Unlock()
 	if listed {
 		conn.options.Logger.Info("consumer cancelled", conn.logClient(), zap.ByteString("consumer", c.tag), zap.Error(refusal))
-		conn.vhost.Cancel(c.subscription)
+		conn.vhost.Revoke(c.subscription)
 	}
 }

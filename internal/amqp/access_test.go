@@ -118,6 +118,35 @@ func TestShutOutConnectionsAreClosed(t *testing.T) {
 	}
 }
 
+func TestAShutOutPublisherLosesNoDelivery(t *testing.T) {
+	r := newRig(t)
+	_, bob := r.connect("bob")
+	arguments := client.Table{"x-queue-type": "quorum", "x-delivery-limit": 0}
+	r.declare(bob, "q", arguments)
+	r.publish(bob, "q", false, 1)
+	conn, ann := r.connect("ann")
+	closed := closing(conn)
+	next(r, r.consume(ann, "q"))
+
+	// The publish comes between the change and the closing of connections.
+	r.catalog.OnAccessChange(func() {})
+	r.must(r.catalog.DeleteUser("ann"))
+	r.must(ann.Publish("", "elsewhere", false, false, client.Publishing{}))
+	r.wantRefusal(next(r, closed), client.ConnectionForced, "user 'ann' is deleted")
+	wantEqual(r, r.declare(bob, "q", arguments), 1)
+}
+
+func TestLosingReadSparesAnAutoDeleteQueue(t *testing.T) {
+	r := newRig(t)
+	_, ch := r.connect("ann")
+	cancelled := ch.NotifyCancel(make(chan string, 1))
+	r.must(errorOf(ch.QueueDeclare("q", true, true, false, false, nil)))
+	r.consume(ch, "q")
+	r.permit("ann", ".*", "")
+	next(r, cancelled)
+	r.must(errorOf(ch.QueueDeclarePassive("q", true, true, false, false, nil)))
+}
+
 func TestDeletingAVHostClosesOnlyItsConnections(t *testing.T) {
 	r := newRig(t)
 	other, err := client.Dial("amqp://guest:guest@" + r.address)
@@ -164,6 +193,7 @@ func TestCommitNeedsTheRightsThatItsPublishesUsed(t *testing.T) {
 		for _, key := range []string{"a", "a", "b", ""} {
 			r.must(ch.Publish("amq.topic", key, false, false, client.Publishing{}))
 		}
+		r.must(ch.Publish("amq.topic", "a", false, false, client.Publishing{Headers: client.Table{"BCC": []any{"copy"}}}))
 		r.declare(ch, "q", nil)
 		change()
 		return ch.TxCommit()
@@ -174,7 +204,11 @@ func TestCommitNeedsTheRightsThatItsPublishesUsed(t *testing.T) {
 	r.wantRefusal(commitAfter(func() {
 		r.must(errorOf(r.catalog.PutTopicPermission(definitions.TopicPermission{User: "ann", VHost: "shop", Exchange: "amq.topic", Write: "^a?$"})))
 	}), client.AccessRefused, "write access to topic 'b'")
-	wantEqual(r, r.declare(bob, "q", nil), 4)
+	r.must(r.catalog.DeleteTopicPermissions("ann", "shop", ""))
+	r.wantRefusal(commitAfter(func() {
+		r.must(errorOf(r.catalog.PutTopicPermission(definitions.TopicPermission{User: "ann", VHost: "shop", Exchange: "amq.topic", Write: "^[ab]?$"})))
+	}), client.AccessRefused, "write access to topic 'copy'")
+	wantEqual(r, r.declare(bob, "q", nil), 5)
 }
 
 func TestCloseConnectionGivesTheReason(t *testing.T) {

@@ -141,6 +141,10 @@ func (ch *channel) refuseIfSoft(cause error) error {
 		return cause
 	}
 	c := ch.conn
+	// Losing the vhost is no mistake, and must not count against the channel's messages.
+	if c.closeIfShutOut() {
+		return *c.in.interruption.Load()
+	}
 	if err := c.catchUp(ch); err != nil {
 		return err
 	}

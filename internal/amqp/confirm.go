@@ -56,8 +56,6 @@ func (ch *channel) answerUpTo(method wire.MethodID, sequence uint64) {
 	}
 	if method == wire.BasicAckID {
 		ch.counts.Confirmed += sequence - ch.confirmed
-	} else {
-		ch.counts.Refused += sequence - ch.confirmed
 	}
 	answer, f := wire.Settlement{Method: method, DeliveryTag: sequence, Multiple: sequence > ch.confirmed+1}, ch.out.buffer()
 	f.bytes, ch.confirmed = answer.Append(f.bytes, ch.id), sequence

@@ -31,7 +31,7 @@ func addressOf(address net.Addr) netip.AddrPort {
 func describeTLS(state tls.ConnectionState) *TLSReport {
 	r := &TLSReport{
 		Version:     strings.Replace(tls.VersionName(state.Version), "TLS ", "tlsv", 1),
-		CipherSuite: tls.CipherSuiteName(state.CipherSuite), KeyExchange: state.CurveID.String(), ServerName: state.ServerName,
+		CipherSuite: tls.CipherSuiteName(state.CipherSuite), KeyExchange: state.CurveID.String(),
 	}
 	if len(state.PeerCertificates) > 0 {
 		peer := state.PeerCertificates[0]

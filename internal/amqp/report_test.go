@@ -53,7 +53,7 @@ func TestChannelCountsAreExact(t *testing.T) {
 	get(true)
 
 	r.wantChannel(amqp.ChannelReport{Confirming: true, Prefetch: 9, Consumers: 1, Unacked: 3, Counts: amqp.ChannelCounts{
-		Published: 11, Confirmed: 9, Refused: 2, Returned: 2, Dropped: 1,
+		Published: 11, Confirmed: 9, Returned: 2, Dropped: 1,
 		Delivered: 5, Got: 1, GotNoAck: 1, GotEmpty: 1, Redelivered: 1, Acked: 2,
 	}})
 	wantEqual(r, r.Consumers(), []amqp.ConsumerReport{{Queue: "q", Tag: "q-reader", AckRequired: true, Active: true, Prefetch: 9, Unacked: 3}},

@@ -36,7 +36,6 @@ type TLSReport struct {
 	Version     string // as RabbitMQ spells it: "tlsv1.3"
 	CipherSuite string // "TLS_AES_128_GCM_SHA256"
 	KeyExchange string // "X25519"
-	ServerName  string // that the client asked for
 
 	// Of the client's certificate; empty without one.
 	PeerSubject, PeerIssuer     string
@@ -71,8 +70,8 @@ type ChannelReport struct {
 
 // ChannelCounts is what has passed through a channel. Each only rises.
 type ChannelCounts struct {
-	Published, Confirmed, Refused uint64 // the last are those nacked
-	Returned, Dropped             uint64 // unroutable, with the mandatory flag and without
+	Published, Confirmed uint64
+	Returned, Dropped    uint64 // unroutable, with the mandatory flag and without
 
 	Delivered, DeliveredNoAck uint64
 	Got, GotNoAck, GotEmpty   uint64

@@ -69,7 +69,10 @@ func (ch *channel) publishInTransaction(m *message.Message, mandatory bool) erro
 		ch.inTransacting, c.transacting = true, append(c.transacting, ch)
 	}
 	if routed && !spools {
-		tx.routes.add(m, accessChanges)
+		tx.routes.add(m.Exchange, m.RoutingKey, accessChanges)
+		for _, key := range p.OtherKeys() {
+			tx.routes.add(m.Exchange, key, accessChanges)
+		}
 	}
 	if cost, bytes = p.Cost()-cost, p.Bytes()-bytes; mandatory && !routed {
 		bytes = returnOverheadBytes + len(m.Exchange) + len(m.RoutingKey) + len(m.Properties) + len(m.Body)

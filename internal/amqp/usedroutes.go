@@ -1,13 +1,6 @@
 package amqp
 
-import (
-	"bytes"
-	"errors"
-
-	"github.com/sluicemq/sluice/internal/message"
-	"github.com/sluicemq/sluice/internal/vhost"
-	"github.com/sluicemq/sluice/internal/wire"
-)
+import "bytes"
 
 // usedRoutes is the exchanges and keys that a transaction has published with. A
 // transaction may stay open for ever, so the right to them must still hold at its commit.
@@ -17,14 +10,14 @@ type usedRoutes struct {
 	last          int    // where the last exchange is
 }
 
-func (r *usedRoutes) add(m *message.Message, accessChanges uint64) {
+func (r *usedRoutes) add(exchange, key []byte, accessChanges uint64) {
 	if len(r.names) == 0 {
 		r.accessChanges = accessChanges
-	} else if exchange, key, _ := cutRoute(r.names[r.last:]); bytes.Equal(key, m.RoutingKey) && bytes.Equal(exchange, m.Exchange) {
+	} else if lastExchange, lastKey, _ := cutRoute(r.names[r.last:]); bytes.Equal(key, lastKey) && bytes.Equal(exchange, lastExchange) {
 		return
 	}
 	r.last = len(r.names)
-	for _, name := range [...][]byte{m.Exchange, m.RoutingKey} {
+	for _, name := range [...][]byte{exchange, key} {
 		r.names = append(append(r.names, byte(len(name))), name...)
 	}
 }
@@ -34,17 +27,14 @@ func cutRoute(names []byte) (exchange, key, rest []byte) {
 	return exchange, rest[1:][:rest[0]], rest[1:][rest[0]:]
 }
 
-// reauthorize tries each route with an empty message, which it then discards.
 func (r *usedRoutes) reauthorize(c *connection) error {
 	if len(r.names) == 0 || r.accessChanges == c.server.accessChanges.Load() {
 		return nil
 	}
-	trial, m := c.vhost.NewPublisher(&c.client), message.Message{Properties: wire.Properties{0, 0}}
 	for rest := r.names; len(rest) > 0; {
-		m.Exchange, m.RoutingKey, rest = cutRoute(rest)
-		_, err := trial.Publish(&m, new(vhost.Origin))
-		trial.Discard()
-		if refusal, ok := errors.AsType[*wire.Error](err); ok && refusal.Code == wire.AccessRefused {
+		var exchange, key []byte
+		exchange, key, rest = cutRoute(rest)
+		if err := c.vhost.CheckPublish(&c.client, string(exchange), key); err != nil {
 			return err
 		}
 	}

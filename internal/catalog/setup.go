@@ -16,13 +16,23 @@ import (
 // setup records that a directory has had its first user, so that a deleted guest or
 // first administrator stays deleted.
 type setup struct {
-	Administrator string `json:"administrator"` // the last one made from settings
+	Administrator string   `json:"administrator"`    // the last one made from settings
+	Earlier       []string `json:"earlier,omitzero"` // and the others
 }
 
 var setupKey = key{kind: setupKind}
 
 func (*setup) key() key       { return setupKey }
 func (*setup) compile() error { return nil }
+
+func (s *setup) hasMade(name string) bool {
+	return name == s.Administrator || slices.Contains(s.Earlier, name)
+}
+
+func (s *setup) with(name string) *setup {
+	earlier := append(slices.Clone(s.Earlier), s.Administrator)
+	return &setup{name, slices.DeleteFunc(earlier, func(other string) bool { return other == "" || other == name })}
+}
 
 func readStartFile(text []byte) (source, error) {
 	if text == nil {
@@ -89,8 +99,8 @@ func (c *Catalog) stageFirstUser(o Options, wantsGuest bool) (name string, err e
 	}
 	administrator := definitions.Tags{auth.Administrator}
 	switch {
-	case o.AdminUser != "" && (o.AdminUser != done.Administrator || !c.hasAdministrator()):
-		name, done = o.AdminUser, &setup{Administrator: o.AdminUser}
+	case o.AdminUser != "" && (!done.hasMade(o.AdminUser) || !c.hasAdministrator()):
+		name, done = o.AdminUser, done.with(o.AdminUser)
 		_, err = c.stageUser(definitions.User{Name: name, Password: o.AdminPassword, Tags: administrator})
 		if err == nil && name != auth.GuestUser && c.hasUser(auth.GuestUser) {
 			err = c.stageUserDeletion(auth.GuestUser)

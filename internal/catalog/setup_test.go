@@ -66,7 +66,9 @@ func TestAFirstAdministratorReplacesGuestLater(t *testing.T) {
 	must(t, errorOf(r.PutUser(definitions.User{Name: "admin", Password: "second", Tags: definitions.Tags{auth.Administrator}})))
 	r = r.afterPowerCut(withAdmin(""))
 	r.mustLogIn("admin", "second")
-	wantEqual(t, "names", r.afterPowerCut(Options{AdminUser: "rescue", AdminPassword: "x"}).names(), "admin ann rescue robot / shop")
+	rescued := r.afterPowerCut(Options{AdminUser: "rescue", AdminPassword: "x"})
+	wantEqual(t, "names", rescued.names(), "admin ann rescue robot / shop")
+	rescued.afterPowerCut(withAdmin("")).mustLogIn("admin", "second")
 	must(t, r.DeleteUser("admin"))
 	r.afterPowerCut(withAdmin("")).mustLogIn("admin", "first")
 }

@@ -97,6 +97,16 @@ func (v *VHost) CheckConsumer(c *Client, consumer *Consumer) error {
 	return v.check(c, auth.Read, kindQueue, consumer.node.name)
 }
 
+// CheckPublish returns nil if the client may still publish to an exchange with a key.
+func (v *VHost) CheckPublish(c *Client, exchange string, key []byte) error {
+	if exchange == wire.MoveExchange {
+		return v.checkMover(c)
+	}
+	v.mu.RLock()
+	defer v.mu.RUnlock()
+	return cmp.Or(v.check(c, auth.Write, kindExchange, exchange), v.checkTopic(c, auth.Write, v.exchanges[exchange], key))
+}
+
 // Reauthorize has each publisher check its rights again before its next message.
 func (v *VHost) Reauthorize() { v.generation.Add(1) }
 

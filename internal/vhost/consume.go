@@ -142,23 +142,30 @@ func (v *VHost) countConsumer(c *Consumer, exclusive bool) error {
 }
 
 // Cancel ends a consumer, and deletes an auto-delete queue that it leaves unused.
-func (v *VHost) Cancel(c *Consumer) {
+func (v *VHost) Cancel(c *Consumer) { v.cancel(c, c.node.spec.AutoDelete) }
+
+// Revoke ends a consumer that has lost its right to read. Its queue stays, as a
+// slip in a permission must delete no messages.
+func (v *VHost) Revoke(c *Consumer) { v.cancel(c, false) }
+
+func (v *VHost) cancel(c *Consumer, mayDelete bool) {
 	q := c.node
 	q.holder.Unsubscribe(c.Consumer)
-	hadRoom := !q.spec.AutoDelete || q.finishDeadLetters()
+	hadRoom := mayDelete && q.finishDeadLetters()
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	q.noteUse()
 	v.countConsumerBytes(q, -c.bytes)
 	q.consumers--
-	q.exclusiveConsumer = false
-	v.autoDelete(q, hadRoom)
+	if q.exclusiveConsumer = false; mayDelete {
+		v.autoDelete(q, hadRoom)
+	}
 }
 
 // autoDelete needs v.mu. It waits for dead letters that found no room on the disk.
 func (v *VHost) autoDelete(q *queueNode, hadRoom bool) {
 	switch {
-	case !q.spec.AutoDelete || q.consumers > 0 || v.queues[q.name] != q || v.set.closing.Load() || v.spares(q):
+	case q.consumers > 0 || v.queues[q.name] != q || v.set.closing.Load() || v.spares(q):
 	case hadRoom:
 		v.removeQueue(q)
 		v.define()

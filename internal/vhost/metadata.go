@@ -68,7 +68,7 @@ func (m *Metadata) check(vhost string) error {
 
 func (v *VHost) checkQueueLimit(name string) error {
 	if limit, limited := v.metadata.Load().Limits[MaxQueues]; limited && int64(len(v.queues)-v.replyQueues) >= limit {
-		return wire.Errorf(wire.PreconditionFailed, `cannot declare queue "%s": queue limit in vhost "%s" (%d) is reached`, name, v.name, limit)
+		return wire.Errorf(wire.PreconditionFailed, "cannot declare queue '%s': queue limit in vhost '%s' (%d) is reached", name, v.name, limit)
 	}
 	return nil
 }

@@ -10,12 +10,8 @@ import (
 // and checked it already, so it enters one queue as it is. That lets its publisher
 // pass for anybody, which only an administrator may.
 func (p *Publisher) moveIn(published *message.Message, origin *Origin) (routed bool, err error) {
-	v, account := p.vhost, p.client.Account
-	if !account.HasTag(auth.Administrator) {
-		return false, wire.Errorf(wire.AccessRefused, "write access to %s refused for user '%s': it is for administrators",
-			v.describe(kindExchange, wire.MoveExchange), account.Name())
-	}
-	if err := v.check(p.client, auth.Write, kindExchange, ""); err != nil {
+	v := p.vhost
+	if err := v.checkMover(p.client); err != nil {
 		return false, err
 	}
 	exchange, key, body, whole := wire.CutOrigin(published.Body)
@@ -29,6 +25,14 @@ func (p *Publisher) moveIn(published *message.Message, origin *Origin) (routed b
 	p.detour, p.route.reusable, p.otherKeys = detour{internal: true, direct: true, into: published.RoutingKey}, false, nil
 	defer func() { p.detour = detour{} }()
 	return p.stage(m, m, origin)
+}
+
+func (v *VHost) checkMover(c *Client) error {
+	if !c.Account.HasTag(auth.Administrator) {
+		return wire.Errorf(wire.AccessRefused, "write access to %s refused for user '%s': it is for administrators",
+			v.describe(kindExchange, wire.MoveExchange), c.Account.Name())
+	}
+	return v.check(c, auth.Write, kindExchange, "")
 }
 
 func hasDeaths(properties wire.Properties) (found bool) {

@@ -144,6 +144,10 @@ func priorityOf(properties wire.Properties) int {
 
 func (q *queueNode) logFor(priority int) *store.Log { return q.logs[min(priority, len(q.logs)-1)] }
 
+// OtherKeys returns those in CC and BCC of the message that was last published, and
+// is valid as long as that message.
+func (p *Publisher) OtherKeys() [][]byte { return p.otherKeys }
+
 // takeOtherKeys notes the keys in CC and BCC, and returns m without BCC.
 func (p *Publisher) takeOtherKeys(m *message.Message) (*message.Message, error) {
 	blind := false
