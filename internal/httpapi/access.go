@@ -49,7 +49,7 @@ func (r *request) authorize() error {
 	if err := r.checkAccess(r.vhost == nil || r.account.MayEnter(name) || r.isAdministrator()); err != nil {
 		return err
 	}
-	if !r.clients.protect(r.in.Context()) {
+	if r.ownMemory = r.clients.protect(r.in.Context(), r.account); r.ownMemory == nil {
 		return unavailable("too many requests are in progress: try again")
 	}
 	if named && r.vhost == nil {

@@ -25,14 +25,15 @@ const (
 	bodyCopies = 4
 )
 
-func (r *request) largeBodyLimit() int64 { return min(maxLargeBodyBytes, r.memory.bytes/bodyCopies) }
+func (r *request) largeBodyLimit() int64 { return min(maxLargeBodyBytes, r.ownMemory.bytes/bodyCopies) }
 
 func tooLarge(limit int64) error {
 	reason := "Exceeded HTTP request body size limit of " + humanize.IBytes(uint64(limit))
 	return &refusal{http.StatusRequestEntityTooLarge, "bad_request", reason}
 }
 
-// readBody takes memory for the whole body before it reads past the first piece.
+// readBody takes memory after the first piece: for the whole body, or piece by piece
+// if its length is not known.
 func (r *request) readBody(limit int64) ([]byte, error) {
 	expected := r.in.ContentLength
 	switch {
@@ -40,8 +41,6 @@ func (r *request) readBody(limit int64) ([]byte, error) {
 		return nil, nil
 	case expected > limit:
 		return nil, tooLarge(limit)
-	case expected < 0:
-		expected = limit
 	}
 	var body bytes.Buffer
 	for piece := int64(freeBytes / bodyCopies); ; piece = pieceBytes {
@@ -55,6 +54,9 @@ func (r *request) readBody(limit int64) ([]byte, error) {
 			return body.Bytes(), r.out.control.SetReadDeadline(time.Time{})
 		case err != nil:
 			return nil, badRequest("the body did not arrive whole")
+		}
+		if r.in.ContentLength < 0 {
+			expected = int64(body.Len()) + pieceBytes
 		}
 		if err := r.awaitMemory(expected * bodyCopies); err != nil {
 			return nil, err

@@ -22,6 +22,11 @@ var crossOrigin http.CrossOriginProtection
 func refuseOtherSites(r *http.Request) error {
 	asPost := *r
 	asPost.Method = http.MethodPost
+	// Over plain HTTP an image or a script is fetched with neither of the headers that it checks.
+	if page, err := url.Parse(r.Referer()); err == nil && page.Host != "" && r.Header.Get("Origin") == "" {
+		asPost.Header = r.Header.Clone()
+		asPost.Header.Set("Origin", page.Scheme+"://"+page.Host)
+	}
 	if crossOrigin.Check(&asPost) != nil {
 		return &refusal{http.StatusForbidden, "forbidden", "a page on another site may not use this API"}
 	}

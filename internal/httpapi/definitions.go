@@ -8,10 +8,16 @@ import (
 	"net/http"
 )
 
+// exportedEntryBytes is about what an entry holds while it waits to be sent.
+const exportedEntryBytes = 128
+
 func (r *request) exportDefinitions() error {
 	file, err := r.catalog.Export(r.path["vhost"])
 	if err != nil {
 		return err
+	}
+	if !r.tryMemory(exportedEntryBytes * int64(len(file.Queues)+len(file.Exchanges)+len(file.Bindings)+len(file.Users)+len(file.Permissions))) {
+		return errBusy
 	}
 	if name := r.query.Get("download"); name != "" {
 		r.out.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": name}))

@@ -88,12 +88,13 @@ type Server struct {
 func Serve(listeners []net.Listener, options Options) *Server {
 	ctx, cancel := context.WithCancel(context.Background())
 	host, _ := os.Hostname()
+	host, _, _ = strings.Cut(host, ".")
 	vhosts := options.Catalog.VHosts()
 	s := &Server{
 		options: options, catalog: options.Catalog, vhosts: vhosts, store: vhosts.Store(), amqp: options.AMQP,
 		node: "sluice@" + cmp.Or(host, "localhost"), started: time.Now(), router: newRouter(routes()),
 		memory: newBudget(options.MemoryBytes), rates: newSampler(vhosts, options.AMQP),
-		clients: newClients(options.MaxConnections), cancel: cancel,
+		clients: newClients(options.MaxConnections, options.MemoryBytes), cancel: cancel,
 		refusals: options.Logger.WithOptions(zap.WrapCore(func(core zapcore.Core) zapcore.Core {
 			return zapcore.NewSamplerWithOptions(core, time.Minute, refusalsPerMinute, 0)
 		})),
@@ -134,8 +135,7 @@ func (s *Server) Close() error {
 }
 
 func (s *Server) serveHTTP(w http.ResponseWriter, incoming *http.Request) {
-	query := incoming.URL.Query()
-	r := &request{Server: s, in: incoming, out: newAnswer(w), query: query, wantsSamples: asksForSamples(query)}
+	r := &request{Server: s, in: incoming, out: newAnswer(w)}
 	defer r.releaseMemory()
 	if err := r.handle(); err != nil {
 		r.fail(err)

@@ -6,6 +6,7 @@ import (
 	"encoding/json/v2"
 	"fmt"
 	"net/http"
+	"reflect"
 	"regexp"
 	"slices"
 	"strconv"
@@ -68,13 +69,17 @@ func (r *request) list[S, J any](items []S, name func(S) string, describe func(S
 	}
 	all := described[S, J]{items, describe, parseColumns(r.query.Get("columns"))}
 	if number == 0 {
+		// A slow client keeps the whole list in memory.
+		if !r.tryMemory(int64(cap(items)) * int64(reflect.TypeFor[S]().Size())) {
+			return errBusy
+		}
 		return r.sendWith(http.StatusOK, all)
 	}
 	if number-1 > len(items)/size {
 		reason := fmt.Sprintf("Page out of range, page: %d page size: %d, len: %d", number, size, len(items))
 		return &refusal{http.StatusBadRequest, "page_out_of_range", reason}
 	}
-	all.items = items[(number-1)*size : min(number*size, len(items))]
+	all.items = slices.Clone(items[(number-1)*size : min(number*size, len(items))])
 	return r.sendWith(http.StatusOK, page[S, J]{
 		FilteredCount: len(items), ItemCount: len(all.items), TotalCount: total, Items: all,
 		Page: number, PageCount: (len(items) + size - 1) / size, PageSize: size,

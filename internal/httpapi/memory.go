@@ -15,7 +15,7 @@ const memoryTimeout = 10 * time.Second
 
 var errBusy = unavailable("too many large requests are in progress: try again")
 
-// budget is the memory for bodies and for the messages in answers.
+// budget is the memory for bodies, and for the messages and lists in answers.
 type budget struct {
 	*semaphore.Weighted
 	bytes int64
@@ -24,36 +24,45 @@ type budget struct {
 func newBudget(bytes int64) *budget { return &budget{semaphore.NewWeighted(bytes), bytes} }
 
 // shortfall is what the request must add to hold total bytes. Something larger
-// than the budget takes all of it.
+// than the user's part takes all of it.
 func (r *request) shortfall(total int64) int64 {
-	return max(0, min(total-freeBytes, r.memory.bytes)-r.heldBytes)
+	if total <= freeBytes {
+		return 0
+	}
+	return max(0, min(total-freeBytes, r.ownMemory.bytes)-r.heldBytes)
 }
 
-// awaitMemory is for a request that holds none yet, so no two wait for each other.
+// awaitMemory waits for the user's part first, so that one who has used it up is
+// in nobody else's way.
 func (r *request) awaitMemory(total int64) error {
-	more := r.shortfall(total)
-	if more == 0 {
-		return nil
-	}
 	ctx, cancel := context.WithTimeout(r.in.Context(), memoryTimeout)
 	defer cancel()
-	if r.memory.Acquire(ctx, more) != nil {
+	if !r.takeMemory(total, func(b *budget, bytes int64) bool { return b.Acquire(ctx, bytes) == nil }) {
 		return errBusy
 	}
-	r.heldBytes += more
 	return nil
 }
 
-func (r *request) tryMemory(total int64) bool {
-	more := r.shortfall(total)
-	if more > 0 && !r.memory.TryAcquire(more) {
+func (r *request) tryMemory(total int64) bool { return r.takeMemory(total, (*budget).TryAcquire) }
+
+func (r *request) takeMemory(total int64, take func(*budget, int64) bool) bool {
+	switch more := r.shortfall(total); {
+	case more == 0:
+	case !take(r.ownMemory, more):
 		return false
+	case !take(r.memory, more):
+		r.ownMemory.Release(more)
+		return false
+	default:
+		r.heldBytes += more
 	}
-	r.heldBytes += more
 	return true
 }
 
 func (r *request) releaseMemory() {
-	r.memory.Release(r.heldBytes)
-	r.heldBytes = 0
+	if r.heldBytes > 0 {
+		r.memory.Release(r.heldBytes)
+		r.ownMemory.Release(r.heldBytes)
+		r.heldBytes = 0
+	}
 }

@@ -33,6 +33,9 @@ func (r *request) getMessages() error {
 	if err != nil {
 		return err
 	}
+	if err := r.awaitMemory(r.likelyBytes(body.selection)); err != nil {
+		return err
+	}
 	taken, err := r.vhost.Take(r.client(), r.path["name"], int(body.Count), func(m *queue.Seen, left uint64) bool {
 		kept, more := b.keep(m)
 		kept.left = left
@@ -55,6 +58,19 @@ func (r *request) getMessages() error {
 		return errBusy
 	}
 	return b.send(finish)
+}
+
+// likelyBytes is what a get takes beforehand, as a refusal afterwards marks messages
+// as redelivered. It allows for twice the queue's average size.
+func (r *request) likelyBytes(s selection) int64 {
+	q, err := r.vhost.Queue(r.path["name"])
+	if err != nil {
+		return 0
+	}
+	depth := q.Depth()
+	count := min(uint64(s.Count), depth.Ready)
+	each := min(2*depth.ReadyBytes/max(1, depth.Ready), uint64(s.Truncate))
+	return int64(min(count*each, depth.ReadyBytes, max(each, maxBatchBytes)) + 2*count*keptMessageBytes)
 }
 
 // look fills a batch with messages that stay where they are. If it leaves out the

@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 	"encoding/json/jsontext"
 
+	"github.com/sluicemq/sluice/internal/auth"
 	"github.com/sluicemq/sluice/internal/message"
 	"github.com/sluicemq/sluice/internal/wire"
 )
@@ -26,7 +27,14 @@ func (r *request) messageIn(e envelope) (*message.Message, error) {
 	return &message.Message{Exchange: []byte(name), RoutingKey: []byte(e.RoutingKey), Properties: encoded}, err
 }
 
+// refusedPublish is a 400, as RabbitMQ answers on this route alone.
+func refusedPublish(err error) error { return badRequest("%d %v", wire.AccessRefused, err) }
+
 func (r *request) publish() error {
+	// Send checks this too, but only once the body has taken its memory.
+	if name := r.path["name"]; !r.account.May(r.vhost.Name(), auth.Write, name) {
+		return refusedPublish(wire.Errorf(wire.AccessRefused, "write access to exchange '%s' in vhost '%s' refused for user '%s'", name, r.vhost.Name(), r.account.Name()))
+	}
 	var body struct {
 		envelope
 		Payload  string `json:"payload"`
@@ -47,7 +55,7 @@ func (r *request) publish() error {
 	}
 	routed, err := r.vhost.Send(r.client(), m)
 	if hasCode(err, wire.AccessRefused) {
-		return badRequest("%d %v", wire.AccessRefused, err) // as RabbitMQ does, on this route alone
+		return refusedPublish(err)
 	} else if err != nil {
 		return err
 	}

@@ -1,9 +1,13 @@
 package httpapi
 
 import (
+	"encoding/json/v2"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
+	"strconv"
+	"time"
 
 	"go.uber.org/zap"
 
@@ -98,5 +102,26 @@ func (r *request) fail(err error) {
 		r.out.Header().Set("Retry-After", "1")
 	}
 	r.out.Header().Del("Content-Disposition")
+	if refused.Status == http.StatusRequestEntityTooLarge && r.in.Header.Get("Expect") == "" {
+		r.refuseUpload(refused)
+		return
+	}
 	_ = r.sendWith(refused.Status, refused) // fails only when the client has gone
+}
+
+// refuseUpload answers at once, and then lets the rest of the body pass for a while.
+// A client that reads only when it has sent everything would see a broken pipe.
+func (r *request) refuseUpload(refused *refusal) {
+	r.releaseMemory()
+	text, _ := json.Marshal(refused)
+	r.out.Header().Set("Content-Length", strconv.Itoa(len(text)))
+	_ = r.out.control.EnableFullDuplex()
+	r.out.beginJSON(refused.Status)
+	_, _ = r.out.Write(text)
+	if r.out.flush() != nil || r.out.control.SetReadDeadline(time.Now().Add(readTimeout)) != nil {
+		return
+	}
+	if _, err := io.Copy(io.Discard, r.in.Body); err != nil {
+		panic(http.ErrAbortHandler)
+	}
 }

@@ -30,13 +30,19 @@ type request struct {
 	account *auth.Account     // nil on a route that anyone may use
 	vhost   *vhost.VHost      // nil unless the path names one that exists
 
-	heldBytes int64 // of Server.memory
+	ownMemory *budget // the user's part of Server.memory
+	heldBytes int64   // of both
 }
 
 func (r *request) handle() error {
 	if err := refuseOtherSites(r.in); err != nil {
 		return err
 	}
+	var err error
+	if r.query, err = url.ParseQuery(r.in.URL.RawQuery); err != nil {
+		return badRequest("the query is not valid: %v", err) // passing over it could drop an if-empty
+	}
+	r.wantsSamples = asksForSamples(r.query)
 	var allowed []string
 	if r.route, r.path, allowed = r.router.find(r.in.Method, r.in.URL); len(allowed) > 0 {
 		r.out.Header().Set("Allow", strings.Join(allowed, ", "))
@@ -47,7 +53,7 @@ func (r *request) handle() error {
 	if err := r.authorize(); err != nil {
 		return err
 	}
-	err := r.route.handle(r)
+	err = r.route.handle(r)
 	if err == nil && r.isAdministrativeChange() {
 		r.logAction("changed over HTTP")
 	}

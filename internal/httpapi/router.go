@@ -40,6 +40,9 @@ func (all router) find(method string, target *url.URL) (found *route, values map
 	if last := len(segments) - 1; last > 0 && segments[last] == "" && method != http.MethodDelete {
 		segments = segments[:last]
 	}
+	if len(segments) > 4 && segments[1] == "exchanges" && segments[3] == "" {
+		segments[3] = defaultExchange
+	}
 	if method == http.MethodHead {
 		method = http.MethodGet
 	}

@@ -50,6 +50,7 @@ func TestRouterReadsNamesAsTheyWereSent(t *testing.T) {
 		{"PUT", "/api/users/bulk-delete", "/api/users/{user}", ""},
 		{"DELETE", "/api/topic-permissions/v/u/", "", ""},
 		{"DELETE", "/api/queues/v//contents", "", ""},
+		{"POST", "/api/exchanges/v//publish", "/api/exchanges/{vhost}/{name}/publish", "amq.default"},
 		{"GET", "/", "", ""},
 		{"OPTIONS", "*", "", ""},
 	} {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"maps"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/sluicemq/sluice/internal/vhost"
@@ -24,6 +25,9 @@ func (p *place) UnmarshalJSON(value []byte) error {
 		if when, err := time.Parse(time.RFC3339, text); err == nil {
 			*p = place(stream.AtTime(when))
 			return nil
+		}
+		if days, isDays := strings.CutSuffix(text, "d"); isDays {
+			text = days + "D"
 		}
 		argument := wire.Table{stream.OffsetName: text}
 		if offset, err := strconv.ParseInt(text, 10, 64); err == nil {

@@ -54,6 +54,9 @@ func (r *request) putUser() error {
 	if user.Name = name; user.Tags == nil {
 		return badRequest("tags_not_present")
 	}
+	if len(user.Limits) == 0 {
+		user.Limits = nil // which keeps those that it has
+	}
 	return r.stored(r.catalog.PutUser(user))
 }
 

@@ -44,6 +44,9 @@ func (r *request) listVHosts() error {
 
 func (r *request) getVHost() error { return r.send(r.describeVHost(r.vhost)) }
 
+// queueTypeModules are the other names that RabbitMQ takes for the types.
+var queueTypeModules = map[string]string{"rabbit_classic_queue": classicQueue, "rabbit_quorum_queue": "quorum", "rabbit_stream_queue": "stream"}
+
 // putVHost leaves alone what the body does not mention.
 func (r *request) putVHost() error {
 	var body struct {
@@ -70,7 +73,7 @@ func (r *request) putVHost() error {
 			m.Protected = bool(*body.Protected)
 		}
 		if body.DefaultQueueType != "undefined" { // RabbitMQ's word for none
-			m.DefaultQueueType = cmp.Or(body.DefaultQueueType, m.DefaultQueueType)
+			m.DefaultQueueType = cmp.Or(queueTypeModules[body.DefaultQueueType], body.DefaultQueueType, m.DefaultQueueType)
 		}
 	}, r.account.Name()))
 }

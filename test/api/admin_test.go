@@ -18,6 +18,7 @@ func TestVHosts(t *testing.T) {
 	u := inOwnVHost(t)
 	u.done(u.PutVhost(u.vhost, rabbithole.VhostSettings{Description: "d", Tags: []string{"a", "b"}, DefaultQueueType: "quorum"}))
 	u.expect(204, "PUT", "/api/vhosts/$v", `{"description":"e"}`)
+	u.expect(204, "PUT", "/api/vhosts/$v", `{"default_queue_type":"rabbit_quorum_queue"}`)
 	got := must(u.GetVhost(u.vhost))
 	same(t, "metadata", append([]string{got.Description, got.DefaultQueueType}, got.Tags...), []string{"e", "quorum", "a", "b"})
 	same(t, "listed", slices.ContainsFunc(must(u.ListVhosts()), func(v rabbithole.VhostInfo) bool { return v.Name == u.vhost }), true)
@@ -57,6 +58,7 @@ func TestUsers(t *testing.T) {
 	same(t, "without permissions", each(must(u.ListUsersWithoutPermissions()), name), []string{"ann", "bob"})
 
 	u.done(u.PutUserLimits("ann", rabbithole.UserLimitsValues{"max-channels": 3}))
+	u.expect(204, "PUT", "/api/users/ann", `{"password":"secret","tags":"monitoring","limits":{}}`)
 	limits := []rabbithole.UserLimitsInfo{{User: "ann", Value: rabbithole.UserLimitsValues{"max-channels": 3}}}
 	same(t, "limits", must(ann.GetUserLimits("ann")), limits)
 	same(t, "all limits", must(u.GetAllUserLimits()), limits)

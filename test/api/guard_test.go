@@ -40,6 +40,7 @@ func TestOtherSitesAreRefused(t *testing.T) {
 	u.publish("q", "m")
 	for _, header := range [][]string{
 		{"Sec-Fetch-Site", "cross-site"}, {"Sec-Fetch-Site", "same-site"}, {"Origin", "http://page.example"}, {"Origin", "null"}, {"Origin", "http://127.0.0.1:1"},
+		{"Referer", "http://page.example/a"},
 	} {
 		u.expect(403, "POST", "/api/queues/$v/q/get", get(1, "ack_requeue_false"), append(header, "Content-Type", "text/plain")...)
 		u.expect(403, "GET", "/api/backup", "", header...)
@@ -47,6 +48,7 @@ func TestOtherSitesAreRefused(t *testing.T) {
 	}
 	u.shows("q/browse", "", "m")
 	u.expect(200, "GET", "/api/overview", "", "Sec-Fetch-Site", "none")
+	u.expect(200, "GET", "/api/overview", "", "Referer", u.Endpoint+"/a")
 	header := u.expect(204, "DELETE", "/api/queues/$v/q", "", "Sec-Fetch-Site", "same-origin", "Origin", u.Endpoint).header
 	same(t, "headers", each([]string{"X-Content-Type-Options", "X-Frame-Options", "Cache-Control"}, header.Get), []string{"nosniff", "DENY", "no-store"})
 }
@@ -79,8 +81,12 @@ func TestBodies(t *testing.T) {
 	payload := func(size int) string {
 		return `{"routing_key":"q","payload_encoding":"string","payload":"` + strings.Repeat("p", size) + `"}`
 	}
+	// This client reads only once it has sent everything.
+	socket := u.openSocket()
+	testkit.NoError(t, u.request("POST", publish, strings.NewReader(payload(20<<20))).Write(socket))
+	same(t, "after a whole upload", statusFrom(socket), "413")
 	u.refuses(400, "POST", publish, payload(1<<20+1), "larger than")
-	for range 2 { // each takes the whole budget, so the first must give it back
+	for range 5 { // together they are more than the budget, so each must give its part back
 		same(t, "large", u.send(u.request("POST", publish, chunked(payload(1<<20)))).status, http.StatusOK)
 	}
 }
@@ -91,8 +97,7 @@ const awaitingBody = "PUT /api/queues/%2F/q HTTP/1.1\r\nHost: localhost\r\nAutho
 func TestSilentConnectionsKeepNobodyOut(t *testing.T) {
 	u := onOwnBroker(t, config.Ephemeral())
 	open := func(text string) net.Conn {
-		socket := must(net.Dial("tcp", u.broker.HTTPAddr().String()))
-		t.Cleanup(func() { _ = socket.Close() })
+		socket := u.openSocket()
 		_, _ = io.WriteString(socket, text) // it may have been closed already
 		return socket
 	}
@@ -135,48 +140,4 @@ func TestSecretsStayOutOfLogsAndRefusals(t *testing.T) {
 	if strings.Contains(seen, secret) || !strings.Contains(seen, "refused an HTTP login") || !strings.Contains(seen, "path:/api/users/ann") {
 		t.Errorf("refusals and log:\n%s", seen)
 	}
-}
-
-func TestLargeReadsTakeTurns(t *testing.T) {
-	cfg := config.Ephemeral()
-	cfg.MemoryLimit = 64 * config.MiB
-	u := onOwnBroker(t, cfg)
-	u.declare("q", "{}")
-	u.publish("q", "small", strings.Repeat("p", 200<<10))
-
-	// An upload of unknown length holds the whole budget.
-	body, upload := io.Pipe()
-	uploaded := make(chan error)
-	go func() {
-		response, err := transport.RoundTrip(u.request("POST", "/api/definitions", body))
-		if err == nil {
-			err = response.Body.Close()
-		}
-		uploaded <- err
-	}()
-	must(io.WriteString(upload, "{"+strings.Repeat(" ", 64<<10)))
-	eventually(t, "an answer stops before the large message", func() bool {
-		got, _ := u.read("q/browse", `{"count":2}`)
-		return got == "small"
-	})
-	u.expect(503, "POST", "/api/queues/$v/q/get", get(2, "ack_requeue_false"))
-
-	go func() {
-		_, _ = io.WriteString(upload, "}")
-		_ = upload.Close()
-	}()
-	got, _ := u.read("q/browse", `{"skip":1}`)
-	same(t, "the large message", len(got), 200<<10+len("!"))
-	testkit.NoError(t, testkit.Next(t, patience, "the upload", uploaded))
-}
-
-func TestRequestsInProgressLeaveRoomForHealthChecks(t *testing.T) {
-	u := onOwnBroker(t, config.Ephemeral())
-	for status := "100"; status != "503"; {
-		socket := must(net.Dial("tcp", u.broker.HTTPAddr().String()))
-		t.Cleanup(func() { _ = socket.Close() })
-		must(io.WriteString(socket, awaitingBody))
-		status = strings.Fields(must(bufio.NewReader(socket).ReadString('\n')))[1]
-	}
-	u.answers("GET", "/healthz", "", `{"status":"ok"}`)
 }

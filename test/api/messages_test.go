@@ -120,7 +120,7 @@ func TestReadingAStream(t *testing.T) {
 		`"offset":"first"`: "0 1 2 3 >4 true", `"offset":"last"`: "3 >4 true", `"offset":"next"`: " >4 true",
 		`"offset":1,"until":"3"`: "1 2 >3 true", `"offset":-2`: "2 3 >4 true", `"offset":"1h"`: "0 1 2 3 >4 true",
 		`"offset":"2001-01-01T00:00:00+02:00"`: "0 1 2 3 >4 true", `"offset":"2999-01-01T00:00:00Z"`: " >4 true",
-		`"topic":"eu.*"`: "0 2 >4 true", `"topic":["us.*"],"filter":"b"`: "3 >4 true",
+		`"offset":"7d"`: "0 1 2 3 >4 true", `"topic":"eu.*"`: "0 2 >4 true", `"topic":["us.*"],"filter":"b"`: "3 >4 true",
 		`"count":2`: "0 1 >2 false", `"count":0,"offset":"last"`: " >3 false", `"count":0,"offset":"next"`: " >4 true",
 	} {
 		if !strings.Contains(request, "count") {

@@ -58,6 +58,7 @@ func TestQueues(t *testing.T) {
 	u.refuses(400, "PUT", "/api/queues/$v/e", `{"exclusive":true}`, "exclusive")
 	u.refuses(400, "DELETE", "/api/queues/$v/q?if-empty=true", "", "not empty")
 	u.refuses(400, "DELETE", "/api/queues/$v/q?if-empty=yes", "", "true or false")
+	u.refuses(400, "DELETE", "/api/queues/$v/q?if-empty=true;if-unused=true", "", "semicolon")
 	u.done(u.PurgeQueue(u.vhost, "q"))
 	u.done(u.DeleteQueue(u.vhost, "q", rabbithole.QueueDeleteOptions{IfEmpty: true}))
 	u.refuses(404, "DELETE", "/api/queues/$v/q", "", "Not Found")
