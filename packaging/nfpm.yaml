@@ -5,7 +5,7 @@ arch: ${ARCH}
 platform: linux
 section: net
 priority: optional
-maintainer: The Sluice authors <sluicemq@users.noreply.github.com>
+maintainer: The Sluice authors
 homepage: https://github.com/sluicemq/sluice
 license: Apache-2.0
 description: |-
