@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -9,6 +10,8 @@ import (
 	"github.com/sluicemq/sluice/internal/cli/terminal"
 	"github.com/sluicemq/sluice/internal/migrate"
 )
+
+var errNoSource = errors.New("name the source's management API with a flag, as in --from-url http://rabbit:15672")
 
 func newMigrateCommand() *cobra.Command {
 	var options migrate.Options
@@ -28,11 +31,16 @@ The exit status is 0 only if nothing is left.`,
 		Example: `  sluice migrate --from-url http://rabbit:15672 --from-user admin --definitions-only
   sluice migrate --from-url http://rabbit:15672 --from-user admin
   sluice migrate --from-url http://rabbit:15672 --from-user admin --vhost shop --json`,
-		Args: cobra.NoArgs,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) > 0 { // not quoted, as a URL may hold a password
+				return errNoSource
+			}
+			return nil
+		},
 	}
 	flags := cmd.Flags()
 	source, target := connect.AddFlags(flags, "from-"), connect.AddFlags(flags, "")
-	flags.StringArrayVar(&options.VHosts, "vhost", nil, "migrate only this `vhost` and its users; may be repeated")
+	flags.StringArrayVarP(&options.VHosts, "vhost", "V", nil, "migrate only this `vhost` and its users; may be repeated")
 	flags.BoolVar(&options.SkipMessages, "definitions-only", false, "move no messages, and so leave the source as it is")
 	flags.BoolVar(&options.SkipDefinitions, "messages-only", false, "import no definitions")
 	flags.IntVar(&options.Window, "window", migrate.DefaultWindow, "the most `messages` of one queue to have on their way at once")
@@ -41,7 +49,11 @@ The exit status is 0 only if nothing is left.`,
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
 		if _, origin := connect.Setting(flags, "from-url"); origin == "" {
-			return errors.New("name the source's management API, as in --from-url http://rabbit:15672")
+			return errNoSource
+		}
+		// Either guess could hurt: to empty vhosts that were not meant, or to call one of them all.
+		if _, origin := connect.Setting(flags, "vhost"); origin != "" && !flags.Changed("vhost") {
+			return fmt.Errorf("%s is set: give --vhost to migrate one vhost, or unset it to migrate all", origin)
 		}
 		if options.Source, err = source.Client(cmd.Context()); err != nil {
 			return err

@@ -16,7 +16,10 @@ const (
 	recountPause   = 500 * time.Millisecond
 )
 
-var errArrivals = errors.New("more messages have reached it at the source since")
+var (
+	errArrivals  = errors.New("more messages have reached it at the source since")
+	errExclusive = errors.New("it is exclusive, so only the connection that declared it can read it")
+)
 
 // recount asks the source what it has that is not at the target.
 func (l *link) recount(ctx context.Context, source *amqp.Channel, o *Outcome) error {
@@ -46,8 +49,21 @@ func (l *link) recount(ctx context.Context, source *amqp.Channel, o *Outcome) er
 	return nil
 }
 
-// findStragglers looks for what AMQP does not show: messages that a client has taken
-// with basic.get and not settled, and queues that were declared during the run.
+// outOfReach counts a queue's messages that AMQP does not show, and says why.
+func (q queueInfo) outOfReach() (int64, error) {
+	switch {
+	case q.Type == streamType || q.isGroup():
+	case q.Exclusive && q.Messages > 0:
+		return q.Messages, errExclusive
+	case q.Unacked > 0:
+		return q.Unacked + q.DeadLetters, fmt.Errorf("a client of the source holds %s unacknowledged", messages(q.Unacked))
+	case q.DeadLetters > 0:
+		return q.DeadLetters, fmt.Errorf("it holds %s that died, until a queue behind its dead-letter exchange takes them", messages(q.DeadLetters))
+	}
+	return 0, nil
+}
+
+// findStragglers looks for messages that are out of reach, and for queues that were declared during the run.
 func (m *migration) findStragglers(ctx context.Context) error {
 	type key struct{ vhost, name string }
 	outcomes := map[key]*Outcome{}
@@ -59,22 +75,25 @@ func (m *migration) findStragglers(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		held := map[*Outcome]int64{}
+		held := map[*Outcome]queueInfo{}
 		for _, q := range queues {
 			switch o := outcomes[key{q.VHost, q.Name}]; {
 			case o == nil && (!q.Exclusive || q.Messages > 0):
 				o = m.report.add(q)
 				o.fail(errors.New("it was declared at the source during the run"))
 				outcomes[key{q.VHost, q.Name}] = o
-			case o != nil && o.Problem == "" && q.Unacked > 0 && q.Type != streamType && !q.isGroup():
-				held[o] = q.Unacked
+			case o != nil && o.Problem == "":
+				if count, _ := q.outOfReach(); count > 0 {
+					held[o] = q
+				}
 			}
 		}
 		// Until then they may be those that this run held.
 		if len(held) == 0 || m.exactCounts || time.Now().After(deadline) {
-			for o, unacked := range held {
-				o.Left += unacked
-				o.fail(fmt.Errorf("a client of the source holds %s unacknowledged", messages(unacked)))
+			for o, q := range held {
+				count, why := q.outOfReach()
+				o.Left += count
+				o.fail(why)
 			}
 			return nil
 		}

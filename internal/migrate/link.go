@@ -162,7 +162,7 @@ func (l *link) move(ctx context.Context, source *amqp.Channel, o *Outcome) error
 	case o.listed.Exclusive:
 		o.settled = true
 		if o.Left > 0 {
-			return errors.New("it is exclusive, so only the connection that declared it can read it")
+			return errExclusive
 		}
 		return nil
 	case o.listed.isGroup():

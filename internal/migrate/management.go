@@ -44,12 +44,13 @@ func identify(ctx context.Context, broker *apiclient.Client) (product string, er
 // queueInfo is a queue as the management API shows it.
 type queueInfo struct {
 	apiclient.Queue
-	ReadyBytes int64      `json:"message_bytes_ready"`
-	Effective  wire.Table `json:"effective_policy_definition"`
+	ReadyBytes  int64      `json:"message_bytes_ready"`
+	DeadLetters int64      `json:"messages_dlx"` // that a quorum queue keeps until another queue has confirmed them
+	Effective   wire.Table `json:"effective_policy_definition"`
 }
 
 const listedColumns = "vhost,name,type,exclusive,auto_delete,arguments,effective_policy_definition," +
-	"messages,messages_ready,messages_unacknowledged,message_bytes_ready"
+	"messages,messages_ready,messages_unacknowledged,messages_dlx,message_bytes_ready"
 
 // listQueues returns the source's queues in the wanted vhosts, in order.
 func (m *migration) listQueues(ctx context.Context) ([]queueInfo, error) {

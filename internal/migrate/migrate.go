@@ -123,7 +123,8 @@ func (m *migration) moveMessages(ctx context.Context) error {
 			return err
 		}
 		for _, outcome := range byVHost[vhost] {
-			if !outcome.settled {
+			// An interrupt is the run's error, and no problem of a queue that has nothing left.
+			if !outcome.settled && (ctx.Err() == nil || outcome.Left > 0) {
 				outcome.fail(err)
 			}
 		}

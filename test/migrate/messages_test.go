@@ -212,3 +212,33 @@ func TestOversizedMessageStopsItsQueueOnly(t *testing.T) {
 		}
 	}
 }
+
+func TestDeadLettersInTransitAreReported(t *testing.T) {
+	if fromRabbitMQ == "" {
+		t.Skip("Sluice dead-letters in one step")
+	}
+	w := newWorld(t)
+	w.from.declare("dead", classic)
+	w.from.declare("q", object{
+		"x-queue-type": "quorum", "x-message-ttl": 1, "x-overflow": "reject-publish",
+		"x-dead-letter-strategy": "at-least-once", "x-dead-letter-exchange": "amq.fanout",
+	})
+	w.from.fill("q", 0, 2)
+	eventually(t, "they have died", func() bool { return w.from.inspect("q").Messages == 0 })
+	w.from.awaitCount("q", 2, 0)
+	same(t, "left", w.leaves("q", "2 messages that died").Left, 2)
+}
+
+func TestExclusiveQueueThatFillsMeanwhileIsReported(t *testing.T) {
+	w := newWorld(t)
+	w.from.declare("q", classic)
+	w.from.fill("q", 0, 1)
+	_, err := w.from.channel().QueueDeclare("private", false, false, true, false, nil)
+	noError(t, err)
+	report, err := w.runUntil(1, func(func()) {
+		w.from.fill("private", 0, 2)
+		w.from.awaitCount("private", 2, 0)
+	})
+	wantError(t, err, "1 queue is not done")
+	same(t, "left", outcomeOf(t, report, "private").Left, 2)
+}

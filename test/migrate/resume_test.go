@@ -44,6 +44,16 @@ func TestInterruptLeavesNoDuplicates(t *testing.T) {
 	}
 }
 
+func TestInterruptNamesOnlyQueuesWithMessagesLeft(t *testing.T) {
+	w := newWorld(t)
+	w.from.declare("idle", classic)
+	w.from.declare("q", classic)
+	w.from.fill("q", 0, backlog)
+	report, err := w.runUntil(backlog/2, func(interrupt func()) { interrupt() })
+	wantError(t, err, "run the same command again")
+	same(t, "problems", []string{outcomeOf(t, report, "idle").Problem, outcomeOf(t, report, "q").Problem}, []string{"", context.Canceled.Error()})
+}
+
 // resume finishes after an abrupt end, and checks what the target has then.
 func (w *world) resume(kind object) {
 	w.t.Helper()
