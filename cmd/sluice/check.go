@@ -40,6 +40,7 @@ The data directory is found as sluice serve finds it.`,
 	}
 	addDataDirFlags(command.Flags())
 	command.Flags().String(salvageFlag, "", "copy all that is readable into this new or empty `directory`")
+	command.Flags().Bool("json", false, "print JSON")
 	return command
 }
 
@@ -47,6 +48,15 @@ The data directory is found as sluice serve finds it.`,
 func addDataDirFlags(flags *pflag.FlagSet) {
 	config.AddFlags(flags)
 	flags.VisitAll(func(flag *pflag.Flag) { flag.Hidden = flag.Name != "data-dir" && flag.Name != "config" })
+}
+
+type checkResult struct {
+	Files       int      `json:"files"`
+	Bytes       int64    `json:"bytes"`
+	Definitions int      `json:"definitions"`
+	Messages    uint64   `json:"messages"`
+	Findings    []string `json:"findings"`
+	SalvagedTo  string   `json:"salvaged_to,omitempty"`
 }
 
 func runCheck(command *cobra.Command, _ []string) error {
@@ -63,18 +73,31 @@ func runCheck(command *cobra.Command, _ []string) error {
 	signal.Reset(os.Interrupt, syscall.SIGTERM)
 	var printErr error
 	bar := terminal.NewBar(command.ErrOrStderr(), checkSteps, progressbar.OptionSetDescription("Checking"))
+	asJSON, _ := command.Flags().GetBool("json")
 	say := func(line string) {
+		if asJSON {
+			return
+		}
 		_ = bar.Clear()
 		if _, err := fmt.Fprintln(command.OutOrStdout(), terminal.Line(line)); err != nil {
 			printErr = err
 		}
 	}
+	findings := []string{}
 	summary, err := broker.Check(store.ExamineOptions{
-		Dir: cfg.DataDir, SalvageDir: salvageDir, Found: say,
+		Dir: cfg.DataDir, SalvageDir: salvageDir,
+		Found: func(finding string) {
+			findings = append(findings, finding)
+			say(finding)
+		},
 		Progress: func(done, total int64) { _ = bar.Set64(checkSteps * done / (total + 1)) },
 	})
 	if _ = bar.Clear(); err != nil {
 		return err
+	}
+	if asJSON {
+		printErr = terminal.JSON(command.OutOrStdout(),
+			checkResult{summary.Files, summary.FileBytes, summary.Definitions, summary.Messages, findings, salvageDir})
 	}
 	say(fmt.Sprintf("Checked %s (%s): %s and %s are readable.",
 		english.Plural(summary.Files, "file", ""), humanize.IBytes(uint64(summary.FileBytes)),

@@ -15,7 +15,9 @@ import (
 func walk(command *cobra.Command, visit func(*cobra.Command)) {
 	visit(command)
 	for _, child := range command.Commands() {
-		walk(child, visit)
+		if !child.Hidden {
+			walk(child, visit)
+		}
 	}
 }
 

@@ -98,8 +98,8 @@ func (c *Client) amqpURL(ctx context.Context) (*url.URL, error) {
 	if c.options.AMQPURL != nil {
 		return c.options.AMQPURL, nil
 	}
-	overview, err := Get[Overview](ctx, c, API("overview"))
-	if refusal, ok := errors.AsType[*Error](err); ok && refusal.Status == http.StatusUnauthorized && !isLoginFailure(refusal.Reason) {
+	overview, err := Get[overview](ctx, c, API("overview"))
+	if refusal, ok := errors.AsType[*Error](err); ok && refusal.Status == http.StatusUnauthorized && !refusal.IsLoginFailure() {
 		return nil, fmt.Errorf("%w; without a tag, name the AMQP listener, as in --amqp-url amqp://HOST:5672", err)
 	}
 	if err != nil {

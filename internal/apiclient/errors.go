@@ -27,7 +27,7 @@ type Error struct {
 
 func (e *Error) Error() string {
 	switch {
-	case e.Status == http.StatusUnauthorized && isLoginFailure(e.Reason):
+	case e.IsLoginFailure():
 		return fmt.Sprintf("%s refused user %q: wrong name or password", e.url, e.user)
 	case e.Status == http.StatusUnauthorized:
 		return fmt.Sprintf("%s refused user %q: %s", e.url, e.user, e.Reason)
@@ -39,8 +39,9 @@ func (e *Error) Error() string {
 	return fmt.Sprintf("%s answered %d %s", e.url, e.Status, http.StatusText(e.Status))
 }
 
-func isLoginFailure(reason string) bool {
-	return reason == "" || reason == "Not_Authorized" || reason == "Login failed"
+// IsLoginFailure reports whether it is the name or the password that was refused, and not a right that is lacking.
+func (e *Error) IsLoginFailure() bool {
+	return e.Status == http.StatusUnauthorized && (e.Reason == "" || e.Reason == "Not_Authorized" || e.Reason == "Login failed")
 }
 
 // IsNotFound reports whether the API said that there is no such object.

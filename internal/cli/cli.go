@@ -42,6 +42,8 @@ func AddCommands(root *cobra.Command) {
 		parameterCommands(), globalParameterCommands())
 	add(accessGroup, "Access:",
 		whoamiCommand(), vhostCommands(), userCommands(), permissionCommands(), topicPermissionCommands())
+	root.AddCommand(foreignCommand())
+	addCompletionCommands(root)
 
 	// Cobra would take the word after a leading --json for its value.
 	root.Flags().Bool(jsonFlag, false, "")
@@ -101,7 +103,7 @@ func CheckArguments(cmd *cobra.Command, args []string) error {
 	}
 	switch {
 	case len(args) > most:
-		return fmt.Errorf("too many arguments: write %s", usage)
+		return fmt.Errorf("too many arguments: write %s, and see --help for its flags", usage)
 	case len(args) < len(wanted) && !strings.HasPrefix(wanted[len(args)], "["):
 		return fmt.Errorf("%s is missing: write %s", strings.TrimSuffix(wanted[len(args)], "..."), usage)
 	}

@@ -15,6 +15,19 @@ import (
 // A shell hangs while it waits for completions.
 const completionTimeout = 2 * time.Second
 
+// addCompletionCommands makes cobra's a family. It would answer an unknown shell
+// with success and its help, which the shell would then run.
+func addCompletionCommands(root *cobra.Command) {
+	root.InitDefaultCompletionCmd()
+	given, _, _ := root.Find([]string{"completion"})
+	shells := slices.Clone(given.Commands())
+	for _, shell := range shells {
+		shell.Example = indent([]string{"sluice completion " + shell.Name()})
+	}
+	root.RemoveCommand(given)
+	root.AddCommand(family(given.Name(), "Print the script that completes commands and names in a shell", shells...))
+}
+
 // completer returns the choices for the argument after those given. Nil completes file names.
 type completer func(s *session, given []string) []string
 

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"encoding/json/jsontext"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -26,6 +27,7 @@ func definitionsCommands() *cobra.Command {
 		command{
 			use: "import FILE", short: "Import a file that Sluice, RabbitMQ or LavinMQ exported",
 			long: "All of it is imported or none, and whatever has no effect in Sluice is named. Nothing is deleted.\n" +
+				"A user in the file replaces the one of that name. If that changes your own login, it says so.\n" +
 				"A FILE of - is standard input. One vhost's export goes into --vhost.",
 			examples: []string{"sluice definitions import definitions.json", "sluice definitions export --vhost shop | sluice definitions import - --vhost staging"},
 			complete: []completer{nil},
@@ -68,10 +70,15 @@ func scope(s *session) string {
 
 type importResult struct {
 	Unsupported []string `json:"unsupported"`
+	LoginChange string   `json:"login_change,omitempty"`
 }
 
 func importDefinitions(s *session, args []string) error {
 	text, err := readDefinitions(s, args[0])
+	if err != nil {
+		return err
+	}
+	before, err := s.get(apiclient.API("whoami"))
 	if err != nil {
 		return err
 	}
@@ -87,6 +94,9 @@ func importDefinitions(s *session, args []string) error {
 			return err
 		}
 	}
+	if result.LoginChange = loginChange(s, before); result.LoginChange != "" {
+		s.warn(result.LoginChange)
+	}
 	if s.json || len(result.Unsupported) == 0 {
 		return s.report(result, "Imported %s.", scope(s))
 	}
@@ -95,6 +105,20 @@ func importDefinitions(s *session, args []string) error {
 		err = s.say("  %s", result.Unsupported[i])
 	}
 	return err
+}
+
+// loginChange says what an import did to the user who is logged in, or nothing.
+// It tries the login, as the same password may come with another hash.
+func loginChange(s *session, before object) string {
+	after, err := s.get(apiclient.API("whoami"))
+	refusal, refused := errors.AsType[*apiclient.Error](err)
+	switch user := s.client.User(); {
+	case refused && refusal.IsLoginFailure():
+		return fmt.Sprintf("The file has replaced your own user, %q: its password is now the one in the file.", user)
+	case refused && refusal.Status == http.StatusUnauthorized, err == nil && after.text("tags") != before.text("tags"):
+		return fmt.Sprintf("The file has replaced your own user, %q: its tags are now those in the file.", user)
+	}
+	return ""
 }
 
 func readDefinitions(s *session, path string) ([]byte, error) {

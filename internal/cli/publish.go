@@ -98,7 +98,7 @@ func (f *publishFlags) template(s *session) (*messages.Template, error) {
 		template.RoutingKey = &f.key
 	}
 	if s.flags.Changed("queue") {
-		template.Exchange, template.RoutingKey = new(""), &f.queue
+		template.Exchange, template.RoutingKey, template.OneQueue = new(""), &f.queue, true
 	}
 	if template.Exchange == nil && template.RoutingKey == nil && !f.jsonLines {
 		return nil, errors.New("say where to publish: give --queue, or --exchange and --key")

@@ -8,10 +8,10 @@ import (
 	"fmt"
 	"os"
 	"strings"
-	"time"
 
 	"github.com/spf13/pflag"
 
+	"github.com/sluicemq/sluice/config"
 	"github.com/sluicemq/sluice/internal/apiclient"
 	"github.com/sluicemq/sluice/internal/cli/terminal"
 )
@@ -96,8 +96,8 @@ func (f *Flags) client(ctx context.Context, mayAsk bool) (*apiclient.Client, err
 		}
 	}
 	text, origin = f.get("timeout")
-	if options.Timeout, err = time.ParseDuration(text); err != nil {
-		return nil, fmt.Errorf("%s: %w", origin, err)
+	if options.Timeout, err = config.ParseDuration(text); err != nil || options.Timeout < 0 {
+		return nil, fmt.Errorf("%s: want a time such as 30s or 2m, or 0 for no limit", origin)
 	}
 	if options.TLS, err = f.loadTLS(); err != nil {
 		return nil, err

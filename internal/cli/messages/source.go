@@ -29,6 +29,8 @@ type Template struct {
 	// Where JSON lines are published, these are nil to go by each line.
 	Exchange, RoutingKey *string
 	Properties           Properties
+	// OneQueue drops the headers of a JSON line that would send it to other queues too.
+	OneQueue bool
 }
 
 // outgoing is a message to publish. It is valid until the next is made.
@@ -141,6 +143,10 @@ func (t *Template) parse(line []byte) (*outgoing, error) {
 	body, err := (&Message{Encoding: given.Encoding, Payload: *given.Payload}).body()
 	if err != nil {
 		return nil, fmt.Errorf(`"payload": %w`, err)
+	}
+	if t.OneQueue {
+		delete(given.Properties.Headers, "CC")
+		delete(given.Properties.Headers, "BCC")
 	}
 	if own := given.Properties.Headers; len(t.Properties.Headers) > 0 {
 		given.Properties.Headers = maps.Clone(t.Properties.Headers)

@@ -19,6 +19,8 @@ const (
 	longestPause  = 200 * time.Millisecond
 )
 
+var errBackwards = errors.New("--until is before --from")
+
 // Place is a place in a stream, in a form that the API takes.
 type Place string
 
@@ -33,6 +35,15 @@ func (p Place) Time() (time.Time, bool) {
 func (p Place) offset() (uint64, bool) {
 	offset, err := strconv.ParseUint(string(p), 10, 64)
 	return offset, err == nil
+}
+
+// isBefore compares two offsets or two times. Only the broker can compare other places.
+func (p Place) isBefore(other Place) bool {
+	offset, isOffset := p.offset()
+	when, isTime := p.Time()
+	otherOffset, otherIsOffset := other.offset()
+	otherTime, otherIsTime := other.Time()
+	return isOffset && otherIsOffset && offset < otherOffset || isTime && otherIsTime && when.Before(otherTime)
 }
 
 // Filter chooses among a stream's messages.
@@ -94,10 +105,10 @@ type Reading struct {
 
 // Run returns nil when a follower is interrupted, as that is how it ends.
 func (r *Reading) Run(ctx context.Context) error {
-	if err := r.pin(ctx); err != nil {
-		return err
+	err := r.pin(ctx)
+	if err == nil {
+		err = r.read(ctx)
 	}
-	err := r.read(ctx)
 	switch {
 	case err == nil || r.Follow && ctx.Err() != nil:
 		return nil
@@ -109,22 +120,51 @@ func (r *Reading) Run(ctx context.Context) error {
 
 // pin turns places into offsets, so that the range stays put while the stream grows.
 func (r *Reading) pin(ctx context.Context) (err error) {
-	if r.first, err = r.Resolve(ctx, r.From); err != nil {
+	if r.Until.isBefore(r.From) {
+		return errBackwards
+	}
+	_, isTime := r.Until.Time()
+	_, isOffset := r.Until.offset()
+	waits := r.Follow && (r.Until == "" || isTime || isOffset) // both ends may be yet to come
+	if r.first, err = r.findStart(ctx, waits); err != nil {
 		return err
 	}
 	if wanted, isOffset := r.From.offset(); isOffset && wanted < r.first {
 		r.warnOfGap(wanted, r.first)
 	}
-	r.next = r.first
-	_, isTime := r.Until.Time()
-	if _, isOffset := r.Until.offset(); r.Follow && (r.Until == "" || isTime || isOffset) {
-		return nil // the end may be yet to come
+	if r.next = r.first; waits {
+		return nil
 	}
 	end, err := r.Resolve(ctx, cmp.Or(r.Until, "next"))
 	if r.Until = placeAt(end); err == nil && end < r.first {
-		return errors.New("--until is before --from")
+		return errBackwards
 	}
 	return err
+}
+
+// findStart can wait for a place past the end, which the broker would take for the end.
+func (r *Reading) findStart(ctx context.Context, waits bool) (uint64, error) {
+	wanted, isOffset := r.From.offset()
+	when, isTime := r.From.Time()
+	for {
+		asked := time.Now()
+		start, err := r.Resolve(ctx, r.From)
+		if ahead := isOffset && start < wanted || isTime && asked.Before(when); err != nil || !waits || !ahead {
+			return start, err
+		}
+		if err := sleep(ctx, longestPause); err != nil {
+			return 0, err
+		}
+	}
+}
+
+func sleep(ctx context.Context, pause time.Duration) error {
+	select {
+	case <-time.After(pause):
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
 }
 
 func (r *Reading) read(ctx context.Context) (err error) {
@@ -148,10 +188,8 @@ func (r *Reading) read(ctx context.Context) (err error) {
 		if pause = min(2*pause, longestPause); len(page.messages) > 0 {
 			pause = shortestPause
 		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-			return context.Cause(ctx)
+		if err := sleep(ctx, pause); err != nil {
+			return err
 		}
 	}
 	return nil
