@@ -81,6 +81,13 @@ func checkLifetimes(from, to queueInfo, o *Outcome) error {
 }
 
 func (m *queueMove) run(ctx context.Context, from queueInfo) error {
+	// A body's size shows only once it is taken. One that did not fit would use up a
+	// delivery in every run, until the source dropped it. The listing may be stale.
+	dueBytes := int64(float64(from.ReadyBytes) * (float64(m.due) / float64(max(1, from.Ready))))
+	bytesFit := dueBytes <= m.roomBytes
+	if m.countsDeliveries && !bytesFit {
+		return fmt.Errorf("its %d bytes would pass its length limit at the target, where %d are free: raise max-length-bytes there", dueBytes, max(0, m.roomBytes))
+	}
 	// Messages that have come back before are at the front, and may have few deliveries
 	// left. They go one by one, so that a failure costs only one of them another.
 	for careful := true; careful && m.due > 0 && ctx.Err() == nil; {
@@ -92,7 +99,7 @@ func (m *queueMove) run(ctx context.Context, from queueInfo) error {
 	}
 	// An auto-delete queue would go, with all that is in it, when a consumer left.
 	// And a consumer is sent more than a nearly full target can take.
-	fits := m.due <= m.room && from.ReadyBytes-m.outcome.Bytes <= m.roomBytes
+	fits := m.due <= m.room && bytesFit
 	if fits && !from.AutoDelete && m.due > 0 && ctx.Err() == nil {
 		return m.consume(ctx)
 	}

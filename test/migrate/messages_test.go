@@ -168,6 +168,20 @@ func TestTargetNeverDropsWhatWasMoved(t *testing.T) {
 	}
 }
 
+func TestRepeatedRunsUseUpNoDeliveries(t *testing.T) {
+	w := newWorld(t)
+	w.from.declare("q", object{"x-queue-type": "quorum", "x-delivery-limit": 1})
+	w.from.fill("q", 10, 13)
+	w.from.awaitCount("q", 3, 0)
+	w.limitTarget(object{"max-length-bytes": 5})
+	for range 3 {
+		w.leaves("q", "length limit")
+	}
+	w.liftLimit()
+	w.finish()
+	same(t, "bodies", w.to.bodies("q", quorum), numbers(10, 13))
+}
+
 func TestQueueDeletedAtTheTargetSwallowsNoMore(t *testing.T) {
 	w := newWorld(t)
 	w.from.declare("q", classic)
