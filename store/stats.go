@@ -101,7 +101,9 @@ func (s *Store) Stats() Stats {
 	stats.Commits, stats.Messages = stats.SyncSeconds.Count, uint64(stats.MessagesPerSync.Sum)
 	// After a panic Pebble may still hold its locks.
 	if !stats.Failed {
-		stats.DiskBytes = s.db.Metrics().DiskSpaceUsage()
+		// Pebble takes the log that it is writing at the size it had when it was opened.
+		m := s.db.Metrics()
+		stats.DiskBytes = m.DiskSpaceUsage() + m.WAL.Size - min(m.WAL.Size, m.WAL.PhysicalSize)
 	}
 	if usage, err := s.disk.fs.GetDiskUsage(s.disk.path); err == nil {
 		stats.FreeBytes, stats.TotalBytes = usage.AvailBytes, usage.TotalBytes

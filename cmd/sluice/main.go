@@ -16,6 +16,7 @@ import (
 
 	"github.com/sluicemq/sluice/internal/cli"
 	"github.com/sluicemq/sluice/internal/cli/terminal"
+	"github.com/sluicemq/sluice/internal/version"
 )
 
 func main() {
@@ -65,6 +66,7 @@ func newRootCommand() *cobra.Command {
   sluice queue declare orders
   sluice publish --queue orders hello
   sluice queue get orders --ack`,
+		Version:       version.String(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}

@@ -610,7 +610,7 @@ components:
       properties: {name: *s, vhost: *s, node: *s, type: *s, state: *s, durable: *b, auto_delete: *b, exclusive: *b,
         owner_pid_details: {$ref: "#/components/schemas/Named"}, arguments: *t, policy: *sn, operator_policy: *sn, effective_policy_definition: *t, delivery_limit: *i,
         consumers: *i, messages: *i, messages_details: *r, messages_ready: *i, messages_ready_details: *r, messages_unacknowledged: *i,
-        messages_unacknowledged_details: *r, message_bytes: *i, message_bytes_ready: *i, message_bytes_unacknowledged: *i, messages_at_risk: *i,
+        messages_unacknowledged_details: *r, message_bytes: *i, message_bytes_ready: *i, message_bytes_unacknowledged: *i, messages_persistent: *i, messages_at_risk: *i,
         message_stats: {$ref: "#/components/schemas/Stats"}, source_stream: *s, first_offset: *i, next_offset: *i, exclusive_consumer_tag: *sn,
         single_active_consumer_tag: *sn,
         consumer_details: {type: array, items: {$ref: "#/components/schemas/Consumer"}}}

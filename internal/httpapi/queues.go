@@ -31,6 +31,7 @@ type queueInfo struct {
 	Consumers int `json:"consumers"`
 	depthStats
 	*queueBytes              // a group has none of its own
+	Persistent  uint64       `json:"messages_persistent"`
 	AtRisk      uint64       `json:"messages_at_risk"`
 	Stats       messageStats `json:"message_stats"`
 
@@ -62,7 +63,8 @@ func (r *request) describeQueue(in queueItem) queueInfo {
 		Name: wire.Text(q.Name), VHost: in.vhost, Node: r.node, Type: q.Type, State: "running",
 		Durable: q.Durable, AutoDelete: q.AutoDelete, Exclusive: q.Exclusive, Owner: queueOwner{q.Owner}, Arguments: q.Arguments,
 		Policy: orNull(q.Policy), OperatorPolicy: orNull(q.OperatorPolicy), Definition: q.Definition,
-		Consumers: q.Consumers, depthStats: window.depthStats(backlogOf(q.Depth), before.backlog), AtRisk: q.AtRisk,
+		Consumers: q.Consumers, depthStats: window.depthStats(backlogOf(q.Depth), before.backlog),
+		Persistent: q.Ready + q.Unacked - q.AtRisk, AtRisk: q.AtRisk,
 		Stats: window.messageStats(in.item.Counts(), before.Counts), Source: wire.Text(q.Source),
 	}
 	if q.DeliveryLimit.Set {
