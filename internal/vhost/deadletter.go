@@ -149,8 +149,9 @@ func (p *Publisher) Reject(from *queue.Queue, receipt queue.Receipt) (staged boo
 
 // forward stages a dead letter, and reports false if it has to wait for a route.
 func (u *undertaker) forward(p *Publisher, dead queue.Dead, how detour, origin *Origin) bool {
-	to := u.to.Load()
-	letter, cycle := u.letter(dead, to)
+	to, e := u.to.Load(), envelopes.Get().(*envelope)
+	defer e.release()
+	letter, cycle := u.letter(dead, to, e)
 	how.avoid, how.ignoresCopies, how.ignoresLimits = cycle, to.hasKey, to.atLeastOnce
 	routed, looped := p.forward(letter, how, origin)
 	if looped {

@@ -113,10 +113,12 @@ func (d *delayer) releaseSome(p *Publisher) moved {
 // release goes past a length limit, as the messages were confirmed long ago.
 func (d *delayer) release(p *Publisher, due *store.Due) moved {
 	var origin Origin
+	var properties wire.Properties // a publisher copies what it stages
 	result := movedSome
 	for i, staged := 0, 0; i < len(due.Messages); {
 		m := &due.Messages[i]
-		m.Properties = m.Properties.AppendWithHeaders(nil, []string{delayHeader}, nil)
+		properties = m.Properties.AppendWithHeaders(properties[:0], []string{delayHeader}, nil)
+		m.Properties = properties
 		p.forward(m, detour{releasedBy: d.exchange, ignoresLimits: true}, &origin)
 		if i++; !p.Full() && i < len(due.Messages) {
 			continue

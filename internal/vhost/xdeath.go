@@ -3,6 +3,7 @@ package vhost
 import (
 	"encoding/binary"
 	"math"
+	"sync"
 	"time"
 
 	"github.com/sluicemq/sluice/internal/message"
@@ -22,20 +23,31 @@ var deathHeaders = []string{
 // stream's own copy. A later stream of the same name has another log.
 const streamLogField = "x-stream-id"
 
-// usualDeathBytes saves growing the buffers of a first death.
-const usualDeathBytes = 512
+// envelope is the memory that a letter is written in. A publisher copies what it
+// stages, so one serves for many.
+type envelope struct {
+	message                         message.Message
+	death, array, added, properties []byte
+}
+
+var envelopes = sync.Pool{New: func() any { return new(envelope) }}
+
+func (e *envelope) release() {
+	e.message = message.Message{}
+	envelopes.Put(e)
+}
 
 // letter returns m with its death recorded as RabbitMQ does, and the queues that
 // it has died in since it was last rejected. Going back to one of those would
 // be a cycle that no client is part of.
-func (u *undertaker) letter(dead queue.Dead, to *deadLetterSettings) (letter *message.Message, cycle []string) {
+func (u *undertaker) letter(dead queue.Dead, to *deadLetterSettings, e *envelope) (letter *message.Message, cycle []string) {
 	m, cause := dead.Message, dead.Cause
-	deaths := u.deaths(m, cause)
+	deaths := u.deaths(m, cause, e)
 	if u.from.source != nil {
 		deaths[0] = deaths[0].AppendExcept(nil, []string{streamLogField, stream.OffsetName}).
 			AppendInt(streamLogField, int64(u.from.source.logs[0].ID())).AppendInt(stream.OffsetName, int64(dead.Receipt.Offset()))
 	}
-	var array []byte
+	array := e.array[:0]
 	rejectedSince := false
 	for _, death := range deaths {
 		array = wire.Field{Type: 'F', Data: death}.Append(array)
@@ -50,7 +62,7 @@ func (u *undertaker) letter(dead queue.Dead, to *deadLetterSettings) (letter *me
 	if m.DeadLettered {
 		replaced = replaced[:4]
 	}
-	added := make(wire.RawTable, 0, usualDeathBytes).AppendField(replaced[0], wire.Field{Type: 'A', Data: array})
+	added := wire.RawTable(e.added[:0]).AppendField(replaced[0], wire.Field{Type: 'A', Data: array})
 	for names := replaced[1:]; len(names) > 0; names = names[3:] {
 		added = added.AppendText(names[0], []byte(cause)).AppendText(names[1], []byte(u.from.name)).AppendText(names[2], m.Exchange)
 	}
@@ -58,8 +70,9 @@ func (u *undertaker) letter(dead queue.Dead, to *deadLetterSettings) (letter *me
 	if properties.Has(wire.Expiration) {
 		properties = properties.Replace(wire.Expiration, nil)
 	}
-	letter = &message.Message{Exchange: []byte(to.exchange), RoutingKey: m.RoutingKey, Body: m.Body, DeadLettered: true}
-	letter.Properties = properties.AppendWithHeaders(make([]byte, 0, len(properties)+len(added)+4), replaced, added)
+	e.array, e.added, e.properties = array, added, properties.AppendWithHeaders(e.properties[:0], replaced, added)
+	e.message = message.Message{Exchange: []byte(to.exchange), RoutingKey: m.RoutingKey, Properties: e.properties, Body: m.Body, DeadLettered: true}
+	letter = &e.message
 	if to.hasKey {
 		letter.RoutingKey = []byte(to.key)
 	}
@@ -68,7 +81,7 @@ func (u *undertaker) letter(dead queue.Dead, to *deadLetterSettings) (letter *me
 
 // deaths returns the entries of x-death, this one first. A second death in one
 // queue for one reason adds to the count of the first.
-func (u *undertaker) deaths(m *message.Message, cause queue.Cause) []wire.RawTable {
+func (u *undertaker) deaths(m *message.Message, cause queue.Cause, e *envelope) []wire.RawTable {
 	deaths := []wire.RawTable{nil}
 	if earlier, _ := m.Properties.Headers().Get(deathHeaders[0]); m.DeadLettered {
 		for item := range earlier.Items() {
@@ -84,12 +97,13 @@ func (u *undertaker) deaths(m *message.Message, cause queue.Cause) []wire.RawTab
 		}
 	}
 	if deaths[0] == nil {
-		deaths[0] = u.newDeath(m, cause)
+		e.death = u.appendDeath(e.death[:0], m, cause)
+		deaths[0] = e.death
 	}
 	return deaths
 }
 
-func (u *undertaker) newDeath(m *message.Message, cause queue.Cause) wire.RawTable {
+func (u *undertaker) appendDeath(dst wire.RawTable, m *message.Message, cause queue.Cause) wire.RawTable {
 	keys := wire.Field{Type: 'S', Data: m.RoutingKey}.Append(nil)
 	copies, _ := m.Properties.Headers().Get(ccHeader)
 	for item := range copies.Items() {
@@ -97,7 +111,7 @@ func (u *undertaker) newDeath(m *message.Message, cause queue.Cause) wire.RawTab
 			keys = wire.Field{Type: 'S', Data: key}.Append(keys)
 		}
 	}
-	death := make(wire.RawTable, 0, usualDeathBytes/2).AppendInt("count", 1).
+	death := dst.AppendInt("count", 1).
 		AppendText("reason", []byte(cause)).AppendText("queue", []byte(u.from.name)).
 		AppendField("time", wire.Field{Type: 'T', Data: binary.BigEndian.AppendUint64(nil, uint64(time.Now().Unix()))}).
 		AppendText("exchange", m.Exchange).AppendField("routing-keys", wire.Field{Type: 'A', Data: keys})
