@@ -67,7 +67,7 @@ func (v *Verifier) Verify(ctx context.Context, p *Password, plain string, from n
 	}
 	ctx, cancel := context.WithTimeout(ctx, maxLoginWait)
 	defer cancel()
-	origin := originOf(from)
+	origin := OriginOf(from)
 	l := v.join(origin)
 	defer v.part(origin, l)
 	if !l.head.enter(ctx) {
@@ -88,8 +88,8 @@ func (v *Verifier) Verify(ctx context.Context, p *Password, plain string, from n
 	return nil
 }
 
-// originOf takes an IPv6 network as one, as a single host may have all of it.
-func originOf(from netip.Addr) netip.Prefix {
+// OriginOf takes an IPv6 network as one, as a single host may have all of it.
+func OriginOf(from netip.Addr) netip.Prefix {
 	from = from.Unmap().WithZone("")
 	return netip.PrefixFrom(from, min(from.BitLen(), 64)).Masked()
 }

@@ -24,7 +24,7 @@ const (
 
 var exchangeTypes = []string{exchange.Direct, exchange.Fanout, exchange.Topic, exchange.Headers, exchange.ConsistentHash}
 
-func isDefaultExchange(name string) bool { return name == "" || name == "amq.default" }
+func isDefaultExchange(name string) bool { return name == "" || name == wire.DefaultExchangeAlias }
 
 // isPluginType leaves a misspelt type to be refused.
 func isPluginType(name string) bool {

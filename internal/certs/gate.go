@@ -7,6 +7,8 @@ import (
 	"net/netip"
 	"sync"
 	"time"
+
+	"github.com/sluicemq/sluice/internal/auth"
 )
 
 const (
@@ -16,8 +18,6 @@ const (
 	// While others wait, a handshake is cut off after so long.
 	handshakePatience = 3 * time.Second
 	maxWaitForTurn    = 10 * time.Second
-	// ipv6NetworkBits is what one subscriber usually has.
-	ipv6NetworkBits = 64
 )
 
 var errTooManyHandshakes = errors.New("too many TLS handshakes are under way")
@@ -84,9 +84,7 @@ func (g *gate) holdsUpOthers(from *network) bool {
 
 func networkOf(address net.Addr) netip.Prefix {
 	from, _ := netip.ParseAddrPort(address.String()) // those that are not IP share the zero prefix
-	host := from.Addr().Unmap()
-	prefix, _ := host.Prefix(min(host.BitLen(), ipv6NetworkBits))
-	return prefix
+	return auth.OriginOf(from.Addr())
 }
 
 func (g *gate) join(prefix netip.Prefix) *network {

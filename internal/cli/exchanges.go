@@ -6,12 +6,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sluicemq/sluice/internal/apiclient"
+	"github.com/sluicemq/sluice/internal/wire"
 )
 
-// defaultExchange is what the API calls the exchange whose name is empty.
-const defaultExchange = "amq.default"
-
-func exchangeSegment(name string) string { return cmp.Or(name, defaultExchange) }
+func exchangeSegment(name string) string { return cmp.Or(name, wire.DefaultExchangeAlias) }
 
 func exchangePath(s *session, keys []string) apiclient.Path {
 	return apiclient.API("exchanges", s.vhost, exchangeSegment(keys[0]))

@@ -88,7 +88,7 @@ func (f *publishFlags) template(s *session) (*messages.Template, error) {
 	if template.Properties.DeliveryMode = amqp.Persistent; s.isOn(transientFlag) {
 		template.Properties.DeliveryMode = amqp.Transient
 	}
-	if f.exchange == defaultExchange {
+	if f.exchange == wire.DefaultExchangeAlias {
 		f.exchange = ""
 	}
 	if s.flags.Changed("exchange") {

@@ -11,10 +11,8 @@ import (
 
 	"github.com/sluicemq/sluice/internal/auth"
 	"github.com/sluicemq/sluice/internal/vhost"
+	"github.com/sluicemq/sluice/internal/wire"
 )
-
-// defaultExchange is how a path spells the exchange whose name is empty.
-const defaultExchange = "amq.default"
 
 // request is one request on its way through a handler.
 type request struct {
@@ -73,7 +71,7 @@ func (r *request) isAdministrativeChange() bool {
 func (r *request) client() *vhost.Client { return &vhost.Client{Account: r.account} }
 
 func (r *request) exchangeNamed(wildcard string) string {
-	if r.path[wildcard] == defaultExchange {
+	if r.path[wildcard] == wire.DefaultExchangeAlias {
 		return ""
 	}
 	return r.path[wildcard]

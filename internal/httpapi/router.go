@@ -5,6 +5,8 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+
+	"github.com/sluicemq/sluice/internal/wire"
 )
 
 type route struct {
@@ -41,7 +43,7 @@ func (all router) find(method string, target *url.URL) (found *route, values map
 		segments = segments[:last]
 	}
 	if len(segments) > 4 && segments[1] == "exchanges" && segments[3] == "" {
-		segments[3] = defaultExchange
+		segments[3] = wire.DefaultExchangeAlias
 	}
 	if method == http.MethodHead {
 		method = http.MethodGet

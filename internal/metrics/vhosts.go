@@ -7,6 +7,7 @@ import (
 	dto "github.com/prometheus/client_model/go"
 
 	"github.com/sluicemq/sluice/internal/vhost"
+	"github.com/sluicemq/sluice/internal/wire"
 	"github.com/sluicemq/sluice/queue"
 	"github.com/sluicemq/sluice/stream"
 )
@@ -111,7 +112,7 @@ func (s *survey) addVHost(v *vhost.VHost) {
 		}
 	}
 	for _, e := range exchanges {
-		s.exchanges = append(s.exchanges, row[vhost.ExchangeReport]{with("exchange", cmp.Or(e.Name, "amq.default")), e})
+		s.exchanges = append(s.exchanges, row[vhost.ExchangeReport]{with("exchange", cmp.Or(e.Name, wire.DefaultExchangeAlias)), e})
 	}
 	s.vhosts = append(s.vhosts, row[vhostCounts]{[]*dto.LabelPair{in}, counts})
 	s.unroutable = append(s.unroutable, tally{with("outcome", "dropped"), counts.Dropped}, tally{with("outcome", "returned"), counts.Returned})

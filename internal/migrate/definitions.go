@@ -5,6 +5,7 @@ import (
 	"encoding/json/jsontext"
 	"encoding/json/v2"
 	"fmt"
+	"maps"
 	"net/http"
 	"slices"
 
@@ -60,9 +61,7 @@ func parseDefinitions(text []byte) (*definitions, error) {
 
 func (d *definitions) encode() ([]byte, error) {
 	file := map[string]jsontext.Value{}
-	for key, value := range d.rest {
-		file[key] = value
-	}
+	maps.Copy(file, d.rest)
 	for key, entries := range d.lists {
 		items := make([]jsontext.Value, len(entries))
 		for i, e := range entries {

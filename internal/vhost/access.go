@@ -8,9 +8,6 @@ import (
 	"github.com/sluicemq/sluice/internal/wire"
 )
 
-// defaultExchangeAlias is what a permission calls the exchange that has no name.
-const defaultExchangeAlias = "amq.default"
-
 // Client stands for one connection or request. It holds its exclusive queues.
 type Client struct {
 	Account *auth.Account
@@ -22,7 +19,7 @@ type Client struct {
 // check comes before a lookup, so that a refusal does not tell what exists.
 func (v *VHost) check(c *Client, right auth.Right, kind, name string) error {
 	if kind == kindExchange {
-		name = cmp.Or(name, defaultExchangeAlias)
+		name = cmp.Or(name, wire.DefaultExchangeAlias)
 	}
 	if c.Account.May(v.name, right, name) {
 		return nil

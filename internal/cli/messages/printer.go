@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/sluicemq/sluice/internal/cli/terminal"
+	"github.com/sluicemq/sluice/internal/wire"
 )
 
 const outputBufferBytes = 64 << 10
@@ -78,7 +79,7 @@ func describe(m *Message, body string) string {
 	if arrival, err := time.Parse(time.RFC3339, m.ArrivedAt); err == nil {
 		heading = append(heading, arrival.Local().Format("2006-01-02 15:04:05.000"))
 	}
-	heading = append(heading, "exchange="+cmp.Or(m.Exchange, "amq.default"), "key="+m.RoutingKey, fmt.Sprintf("bytes=%d", m.Size))
+	heading = append(heading, "exchange="+cmp.Or(m.Exchange, wire.DefaultExchangeAlias), "key="+m.RoutingKey, fmt.Sprintf("bytes=%d", m.Size))
 	if m.Redelivered {
 		heading = append(heading, "redelivered")
 	}
