@@ -136,15 +136,22 @@ func TestAShutOutPublisherLosesNoDelivery(t *testing.T) {
 	wantEqual(r, r.declare(bob, "q", arguments), 1)
 }
 
-func TestLosingReadSparesAnAutoDeleteQueue(t *testing.T) {
+func TestLosingARightSparesAnAutoDeleteQueue(t *testing.T) {
 	r := newRig(t)
-	_, ch := r.connect("ann")
-	cancelled := ch.NotifyCancel(make(chan string, 1))
+	_, bob := r.connect("bob")
+	conn, ch := r.connect("ann")
+	cancelled, closed := ch.NotifyCancel(make(chan string, 1)), closing(conn)
 	r.must(errorOf(ch.QueueDeclare("q", true, true, false, false, nil)))
 	r.consume(ch, "q")
 	r.permit("ann", ".*", "")
 	next(r, cancelled)
-	r.must(errorOf(ch.QueueDeclarePassive("q", true, true, false, false, nil)))
+	r.must(errorOf(bob.QueueDeclarePassive("q", true, true, false, false, nil)))
+
+	r.permit("ann", ".*", ".*")
+	r.consume(ch, "q")
+	r.must(r.catalog.DeletePermission("ann", "shop"))
+	next(r, closed)
+	r.must(errorOf(bob.QueueDeclarePassive("q", true, true, false, false, nil)))
 }
 
 func TestDeletingAVHostClosesOnlyItsConnections(t *testing.T) {

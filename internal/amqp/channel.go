@@ -192,8 +192,12 @@ func (ch *channel) release() {
 	_ = ch.rollback() // fails only outside a transaction
 	ch.settle(0, true, failed, nil)
 	ch.conn.submitSettlements()
+	end := ch.conn.vhost.Cancel
+	if ch.conn.evicted.Load() {
+		end = ch.conn.vhost.Revoke
+	}
 	for _, c := range consumers {
-		ch.conn.vhost.Cancel(c.subscription)
+		end(c.subscription)
 	}
 }
 

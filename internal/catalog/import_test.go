@@ -234,3 +234,14 @@ func TestFileThatCannotBeDefinitionsIsRefused(t *testing.T) {
 	huge := `{"queues": [{"name": "q", "vhost": "/", "arguments": {"a": "` + strings.Repeat("x", 2<<20) + `"}}]}`
 	wantRefusal(t, errorOf(r.Import([]byte(huge), "")), wire.PreconditionFailed, "larger than the limit of 2 MiB")
 }
+
+func TestOwnExportAddsNoTwinOfABinding(t *testing.T) {
+	r := start(t, Options{})
+	must(t, r.vhosts.Import([]vhost.Definitions{{Name: vhost.DefaultName, Bindings: []vhost.BindingSpec{{
+		Source: "amq.headers", Destination: "amq.fanout", ToExchange: true,
+		Arguments: wire.Table{"at": wire.Timestamp(7), "price": wire.Decimal{Scale: 2, Value: 125}},
+	}}}}))
+	before := r.export("")
+	r.mustImport(before, "")
+	wantEqual(t, "export", r.export(""), before)
+}

@@ -16,7 +16,8 @@ type plan struct {
 	vhost.Definitions
 	existing *vhost.VHost // nil if the import creates it
 	edits    []func(*vhost.Metadata)
-	taken    map[resource]bool // all that the file has: false if it is left out
+	taken    map[resource]bool        // all that the file has: false if it is left out
+	exported map[exportedBinding]bool // the existing ones, once they are needed
 }
 
 // resource is an exchange or a queue.

@@ -134,11 +134,39 @@ func (in *importer) addBinding(b definitions.Binding) error {
 			return refuse("%s: there is no %s %.255q, in the file or in the broker", to.describeBinding(b), end.kind, end.name)
 		}
 	}
-	to.Bindings = append(to.Bindings, vhost.BindingSpec{
+	spec := vhost.BindingSpec{
 		Source: b.Source, Destination: b.Destination, ToExchange: b.DestinationType == definitions.ToExchange,
 		Key: b.RoutingKey, Arguments: b.Arguments,
-	})
+	}
+	if !to.hasAsExported(spec) {
+		to.Bindings = append(to.Bindings, spec)
+	}
 	return nil
+}
+
+// exportedBinding is a binding as JSON holds it, where a timestamp or a decimal is a number.
+type exportedBinding struct {
+	source, destination, key, arguments string
+	toExchange                          bool
+}
+
+func asExported(b vhost.BindingSpec) exportedBinding {
+	arguments, _ := b.Arguments.MarshalJSON() // every table has that form
+	return exportedBinding{b.Source, b.Destination, b.Key, string(arguments), b.ToExchange}
+}
+
+// hasAsExported keeps a broker's own export from adding a twin to such a binding.
+func (p *plan) hasAsExported(b vhost.BindingSpec) bool {
+	if p.existing == nil || len(b.Arguments) == 0 {
+		return false
+	}
+	if p.exported == nil {
+		p.exported = map[exportedBinding]bool{}
+		for _, existing := range p.existing.Bindings() {
+			p.exported[asExported(existing)] = true
+		}
+	}
+	return p.exported[asExported(b)]
 }
 
 func (p *plan) describeBinding(b definitions.Binding) string {

@@ -199,3 +199,26 @@ func TestBrowsingPassesOverWhatIsSettledMeanwhile(t *testing.T) {
 		t.Errorf("saw %d messages", seen)
 	}
 }
+
+func TestRedrivenMessageMayDieTheSameWayAgain(t *testing.T) {
+	h := newHost(t, wire.Table{})
+	h.declare("work", nil)
+	h.declare("dead", nil)
+	h.declare("parking", nil)
+	expire := func(from, to string) {
+		h.policy(vhost.Policy{Name: "p", Pattern: from, Definition: wire.Table{
+			"message-ttl": int64(0), "dead-letter-exchange": "", "dead-letter-routing-key": to,
+		}})
+		h.wantBodies(to, "a")
+		h.must(h.DeletePolicy("p", false))
+	}
+	h.send("work", "a")
+	for range 2 {
+		expire("work", "dead")
+		expire("dead", "parking")
+		_, _, err := h.Redrive(t.Context(), h.admin, "parking", 1)
+		h.must(err)
+		h.wantRedrive(1, 1, 0)
+		h.wantBodies("work", "a")
+	}
+}

@@ -1,8 +1,10 @@
 package vhost
 
 import (
+	"bytes"
 	"encoding/binary"
 	"math"
+	"slices"
 	"sync"
 	"time"
 
@@ -22,6 +24,10 @@ var deathHeaders = []string{
 // A death in a group records the offset and this, by which a redrive finds the
 // stream's own copy. A later stream of the same name has another log.
 const streamLogField = "x-stream-id"
+
+// redrivenField marks a death that a redrive has undone. Going that way again is
+// an operator's choice, and no cycle.
+const redrivenField = "x-redriven"
 
 // envelope is the memory that a letter is written in. A publisher copies what it
 // stages, so one serves for many.
@@ -53,7 +59,7 @@ func (u *undertaker) letter(dead queue.Dead, to *deadLetterSettings, e *envelope
 		array = wire.Field{Type: 'F', Data: death}.Append(array)
 		if reason, _ := death.Text("reason"); queue.Cause(reason) == queue.Rejected {
 			rejectedSince = true
-		} else if name, _ := death.Text("queue"); !rejectedSince {
+		} else if name, _ := death.Text("queue"); !rejectedSince && !isRedriven(death) {
 			cycle = append(cycle, string(name))
 		}
 	}
@@ -93,7 +99,7 @@ func (u *undertaker) deaths(m *message.Message, cause queue.Cause, e *envelope) 
 			}
 			field, _ := death.Get("count")
 			count, _ := field.Int()
-			deaths[0] = death.AppendExcept(nil, []string{"count"}).AppendInt("count", count+1)
+			deaths[0] = death.AppendExcept(nil, []string{"count", redrivenField}).AppendInt("count", count+1)
 		}
 	}
 	if deaths[0] == nil {
@@ -148,6 +154,7 @@ func asBefore(m *message.Message, death wire.RawTable) *message.Message {
 	if exchange, found := death.Text("exchange"); found && len(exchange) <= math.MaxUint8 {
 		before.Exchange = exchange
 	}
+	before.Properties = markRedriven(m.Properties, death)
 	keys, _ := death.Get("routing-keys")
 	for item := range keys.Items() {
 		if key, isText := item.Text(); isText && len(key) <= math.MaxUint8 {
@@ -156,4 +163,28 @@ func asBefore(m *message.Message, death wire.RawTable) *message.Message {
 		}
 	}
 	return &before
+}
+
+func isRedriven(death wire.RawTable) bool {
+	_, marked := death.Get(redrivenField)
+	return marked
+}
+
+// markRedriven leaves out the deaths in the queue that the message returns to, as
+// its next one will be there anyway.
+func markRedriven(properties wire.Properties, undone wire.RawTable) wire.Properties {
+	home, _ := undone.Text("queue")
+	deaths, _ := properties.Headers().Get(deathHeaders[0])
+	var array []byte
+	for item := range deaths.Items() {
+		death := wire.RawTable(item.Data)
+		if name, _ := death.Text("queue"); !bytes.Equal(name, home) && !isRedriven(death) {
+			item.Data = slices.Clip(death).AppendField(redrivenField, wire.Field{Type: 't', Data: []byte{1}})
+		}
+		array = item.Append(array)
+	}
+	if len(array) == len(deaths.Data) {
+		return properties
+	}
+	return properties.AppendWithHeaders(nil, deathHeaders[:1], wire.RawTable(nil).AppendField(deathHeaders[0], wire.Field{Type: 'A', Data: array}))
 }
