@@ -150,7 +150,7 @@ func TestLosingARightSparesAnAutoDeleteQueue(t *testing.T) {
 	r.permit("ann", ".*", ".*")
 	r.consume(ch, "q")
 	r.must(r.catalog.DeletePermission("ann", "shop"))
-	next(r, closed)
+	r.wantRefusal(next(r, closed), client.ConnectionForced, "access to vhost")
 	r.must(errorOf(bob.QueueDeclarePassive("q", true, true, false, false, nil)))
 }
 
