@@ -41,7 +41,7 @@ func TestGate(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		g := newGate(2)
 		slow := call(t, g, "2001:db8::1")
-		time.Sleep(2 * handshakePatience)
+		time.Sleep(2*handshakePatience + handshakePatience/20) // between two of its checks
 		select {
 		case <-slow.ended:
 			t.Fatal("a slow handshake was cut off, though nobody waited")
