@@ -92,7 +92,8 @@ func (b *Broker) start(cfg config.Config) error {
 		return err
 	}
 	b.serveAMQP(cfg)
-	return b.serveHTTP(cfg)
+	b.serveHTTP(cfg)
+	return nil
 }
 
 func (b *Broker) catalogOptions(cfg config.Config) (catalog.Options, error) {

@@ -8,10 +8,10 @@ import (
 	"github.com/sluicemq/sluice/internal/metrics"
 )
 
-func (b *Broker) serveHTTP(cfg config.Config) error {
+func (b *Broker) serveHTTP(cfg config.Config) {
 	listeners := b.listenersFor(protocolHTTP, protocolHTTPS)
 	if len(listeners) == 0 {
-		return nil
+		return
 	}
 	files, memoryLimit := planFiles(cfg), int64(b.memory.limit)
 	options := httpapi.Options{
@@ -24,5 +24,4 @@ func (b *Broker) serveHTTP(cfg config.Config) error {
 		options.Endpoints = append(options.Endpoints, httpapi.Endpoint{Protocol: string(l.protocol), Addr: l.Addr().(*net.TCPAddr), TLS: l.tls != nil})
 	}
 	b.stops = append(b.stops, httpapi.Serve(listeners, options).Close)
-	return nil
 }

@@ -87,6 +87,8 @@ func (q *Queue) Reconfigure(to Options) {
 	q.Start()
 }
 
-func (o *Options) sweeps() bool       { return o.TTLMillis.Set || o.dropsHead() }
-func (o *Options) limitsLength() bool { return o.MaxMessages.Set || o.MaxBodyBytes.Set }
-func (o *Options) dropsHead() bool    { return o.limitsLength() && !o.RefusesOverflow }
+func (o *Options) sweeps() bool    { return o.TTLMillis.Set || o.dropsHead() }
+func (o *Options) dropsHead() bool { return o.LimitsLength() && !o.RefusesOverflow }
+
+// LimitsLength reports whether the queue can be full.
+func (o *Options) LimitsLength() bool { return o.MaxMessages.Set || o.MaxBodyBytes.Set }

@@ -12,6 +12,9 @@ type Counts struct {
 	Expired, Overflowed, Rejected, OverLimit uint64
 }
 
+// Deliveries counts those to consumers and by basic.get.
+func (c Counts) Deliveries() uint64 { return c.Delivered + c.DeliveredNoAck + c.Got + c.GotNoAck }
+
 type event int
 
 const (

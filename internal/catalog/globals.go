@@ -54,11 +54,16 @@ func (c *Catalog) DeleteGlobalParameter(name string) error {
 	return c.change(func() error { return c.globals.remove(globalKey(name)) })
 }
 
-// ClusterName returns the name that was set, or else one made of the host's.
+// ClusterName returns the name that was set, or else the node's.
 func (c *Catalog) ClusterName() string {
 	if name, err := find(c, &c.globals, globalKey(definitions.ClusterNameParameter), (*globalParameter).text); err == nil {
 		return name
 	}
+	return NodeName()
+}
+
+// NodeName returns a name made of the host's.
+func NodeName() string {
 	host, _ := os.Hostname()
 	host, _, _ = strings.Cut(host, ".")
 	return "sluice@" + cmp.Or(host, "localhost")

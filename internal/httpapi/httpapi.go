@@ -4,14 +4,12 @@
 package httpapi
 
 import (
-	"cmp"
 	"context"
 	"crypto/x509"
 	"errors"
 	"log"
 	"net"
 	"net/http"
-	"os"
 	"strings"
 	"sync"
 	"time"
@@ -87,12 +85,10 @@ type Server struct {
 // Serve answers on the listeners, and closes them in Close.
 func Serve(listeners []net.Listener, options Options) *Server {
 	ctx, cancel := context.WithCancel(context.Background())
-	host, _ := os.Hostname()
-	host, _, _ = strings.Cut(host, ".")
 	vhosts := options.Catalog.VHosts()
 	s := &Server{
 		options: options, catalog: options.Catalog, vhosts: vhosts, store: vhosts.Store(), amqp: options.AMQP,
-		node: "sluice@" + cmp.Or(host, "localhost"), started: time.Now(), router: newRouter(routes()),
+		node: catalog.NodeName(), started: time.Now(), router: newRouter(routes()),
 		memory: newBudget(options.MemoryBytes), rates: newSampler(vhosts, options.AMQP),
 		clients: newClients(options.MaxConnections, options.MemoryBytes), cancel: cancel,
 		refusals: options.Logger.WithOptions(zap.WrapCore(func(core zapcore.Core) zapcore.Core {

@@ -32,7 +32,7 @@ func (r *request) listUserLimits() error {
 	}
 	var all []userLimits
 	for _, user := range r.catalog.Users() {
-		if len(user.Limits) > 0 && (!named || user.Name == name) && r.checkOwner(user.Name) == nil {
+		if len(user.Limits) > 0 && r.pathAllows("user", user.Name) && r.checkOwner(user.Name) == nil {
 			all = append(all, userLimits{user.Name, user.Limits})
 		}
 	}

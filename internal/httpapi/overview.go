@@ -107,11 +107,12 @@ func (r *request) overview() error {
 		o.Objects.Exchanges += exchanges
 		now.include(readVHost(v))
 	}
-	before, window := r.since(func(then *sample) vhostReading { return then.sumOf(vhosts) })
+	part := func(then *sample) vhostReading { return then.sumOf(vhosts) }
 	if r.isMonitor() { // what passed through deleted vhosts counts too
-		before, window = r.since(func(then *sample) vhostReading { return then.broker })
+		part = func(then *sample) vhostReading { return then.broker }
 		now.Traffic, o.Churn = r.vhosts.Traffic(), new(r.churnStats())
 	}
+	before, window := r.since(part)
 	o.Depth, o.Stats = window.depthStats(now.backlog, before.backlog), window.trafficStats(now.Traffic, before.Traffic)
 	return r.send(o)
 }

@@ -45,12 +45,10 @@ type messageStats struct {
 	AckRate          rate   `json:"ack_details"`
 }
 
-func handedOut(c queue.Counts) uint64 { return c.Delivered + c.DeliveredNoAck + c.Got + c.GotNoAck }
-
 func (w window) messageStats(now, before queue.Counts) messageStats {
 	return messageStats{
 		now.Published, w.rate(now.Published, before.Published),
-		handedOut(now), w.rate(handedOut(now), handedOut(before)),
+		now.Deliveries(), w.rate(now.Deliveries(), before.Deliveries()),
 		now.Delivered, w.rate(now.Delivered, before.Delivered),
 		now.DeliveredNoAck, w.rate(now.DeliveredNoAck, before.DeliveredNoAck),
 		now.Got, w.rate(now.Got, before.Got),

@@ -21,7 +21,7 @@ type vhostCounts struct {
 var vhostFamilies = []family[vhostCounts]{
 	{"messages_published_total", "Messages that clients published.", func(v *vhostCounts) float64 { return float64(v.Published) }},
 	{"messages_confirmed_total", "Publishes that were confirmed.", func(v *vhostCounts) float64 { return float64(v.Confirmed) }},
-	{"messages_delivered_total", "Deliveries, to consumers and by basic.get.", func(v *vhostCounts) float64 { return delivered(&v.Counts) }},
+	{"messages_delivered_total", "Deliveries, to consumers and by basic.get.", func(v *vhostCounts) float64 { return float64(v.Deliveries()) }},
 	{"messages_redelivered_total", "Deliveries that were marked redelivered.", func(v *vhostCounts) float64 { return float64(v.Redelivered) }},
 	{"messages_acked_total", "Deliveries that were acknowledged.", func(v *vhostCounts) float64 { return float64(v.Acked) }},
 	{"messages_skipped_total", "Messages that readers of streams missed, to retention or a purge.", func(v *vhostCounts) float64 { return float64(v.Skipped) }},
@@ -45,16 +45,12 @@ var queueFamilies = []family[queueCounts]{
 	{"queue_body_bytes", "Bytes in the bodies of ready and unacknowledged messages.", func(q *queueCounts) float64 { return float64(q.ReadyBytes + q.UnackedBytes) }},
 	{"queue_consumers", "Consumers.", func(q *queueCounts) float64 { return float64(q.consumers) }},
 	{"queue_published_total", "Messages that entered.", func(q *queueCounts) float64 { return float64(q.Published) }},
-	{"queue_delivered_total", "Deliveries, to consumers and by basic.get.", func(q *queueCounts) float64 { return delivered(&q.Counts) }},
+	{"queue_delivered_total", "Deliveries, to consumers and by basic.get.", func(q *queueCounts) float64 { return float64(q.Deliveries()) }},
 	{"queue_redelivered_total", "Deliveries that were marked redelivered.", func(q *queueCounts) float64 { return float64(q.Redelivered) }},
 	{"queue_acked_total", "Deliveries that were acknowledged.", func(q *queueCounts) float64 { return float64(q.Acked) }},
 	{"queue_dead_total", "Messages that expired, overflowed, were rejected or passed the delivery limit.", func(q *queueCounts) float64 {
 		return float64(q.Expired + q.Overflowed + q.Rejected + q.OverLimit)
 	}},
-}
-
-func delivered(c *queue.Counts) float64 {
-	return float64(c.Delivered + c.DeliveredNoAck + c.Got + c.GotNoAck)
 }
 
 var streamFamilies = []family[vhost.StreamReport]{

@@ -22,8 +22,8 @@ type entry struct {
 	text  jsontext.Value
 }
 
-// definitions is a definitions file, with the lists that get edited taken apart.
-type definitions struct {
+// document is a definitions file, with the lists that get edited taken apart.
+type document struct {
 	rest  map[string]jsontext.Value
 	lists map[string][]entry
 }
@@ -35,8 +35,8 @@ var (
 	lenient = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
 )
 
-func parseDefinitions(text []byte) (*definitions, error) {
-	d := &definitions{lists: map[string][]entry{}}
+func parseDefinitions(text []byte) (*document, error) {
+	d := &document{lists: map[string][]entry{}}
 	if err := json.Unmarshal(text, &d.rest, lenient); err != nil {
 		return nil, err
 	}
@@ -59,7 +59,7 @@ func parseDefinitions(text []byte) (*definitions, error) {
 	return d, nil
 }
 
-func (d *definitions) encode() ([]byte, error) {
+func (d *document) encode() ([]byte, error) {
 	file := map[string]jsontext.Value{}
 	maps.Copy(file, d.rest)
 	for key, entries := range d.lists {
@@ -76,7 +76,7 @@ func (d *definitions) encode() ([]byte, error) {
 }
 
 // drop removes the unwanted entries from some lists, and reports whether there were any.
-func (d *definitions) drop(unwanted func(entry) bool, keys ...string) (dropped bool) {
+func (d *document) drop(unwanted func(entry) bool, keys ...string) (dropped bool) {
 	for _, key := range keys {
 		if slices.ContainsFunc(d.lists[key], unwanted) {
 			d.lists[key], dropped = slices.DeleteFunc(d.lists[key], unwanted), true
@@ -86,7 +86,7 @@ func (d *definitions) drop(unwanted func(entry) bool, keys ...string) (dropped b
 }
 
 // narrow keeps some vhosts, and the users who have permissions in them.
-func (d *definitions) narrow(wants func(vhost string) bool) {
+func (d *document) narrow(wants func(vhost string) bool) {
 	d.drop(func(e entry) bool { return !wants(e.Name) }, "vhosts")
 	d.drop(func(e entry) bool { return !wants(e.VHost) }, vhostLists...)
 	permitted := map[string]bool{}
@@ -135,7 +135,7 @@ func (m *migration) copyDefinitions(ctx context.Context) error {
 
 // protectLogin keeps the import from changing the user who is logged in at the
 // target, and lets that user into the vhosts that it returns.
-func (m *migration) protectLogin(ctx context.Context, d *definitions) (granted []string, err error) {
+func (m *migration) protectLogin(ctx context.Context, d *document) (granted []string, err error) {
 	user := m.Target.User()
 	if d.drop(func(e entry) bool { return e.Name == user }, "users") {
 		m.report.note("user %q was not imported: it is the login at the target, and keeps its password, tags and permissions there", user)
@@ -159,7 +159,7 @@ func (m *migration) protectLogin(ctx context.Context, d *definitions) (granted [
 	return granted, nil
 }
 
-func (m *migration) reportDefinitions(d *definitions, granted []string) {
+func (m *migration) reportDefinitions(d *document, granted []string) {
 	m.report.Definitions = map[string]int{}
 	for key, entries := range d.lists {
 		m.report.Definitions[key] = len(entries)

@@ -11,6 +11,7 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/sluicemq/sluice/internal/apiclient"
+	"github.com/sluicemq/sluice/internal/wire"
 )
 
 const (
@@ -91,7 +92,7 @@ func (l *link) lock(ctx context.Context) error {
 	if err == nil {
 		_, err = channel.QueueDeclare(lockQueue, false, false, true, false, amqp.Table{"x-queue-type": "classic"})
 	}
-	if refusal, ok := errors.AsType[*amqp.Error](err); ok && refusal.Code == amqp.ResourceLocked {
+	if apiclient.HasReplyCode(err, wire.ResourceLocked) {
 		return errors.New("another migration into this vhost is running")
 	} else if err != nil {
 		return fmt.Errorf("declare %q at the target: %w", lockQueue, apiclient.AMQPError(err))

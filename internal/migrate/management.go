@@ -3,13 +3,13 @@ package migrate
 import (
 	"cmp"
 	"context"
-	"encoding/json/jsontext"
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
 
 	"github.com/sluicemq/sluice/internal/apiclient"
+	"github.com/sluicemq/sluice/internal/auth"
+	"github.com/sluicemq/sluice/internal/definitions"
 	"github.com/sluicemq/sluice/internal/wire"
 )
 
@@ -22,17 +22,14 @@ const (
 	unlimited = math.MaxInt64
 )
 
-// Tags are a list or, in older brokers, one string with commas.
-var administratorTag = regexp.MustCompile(`[",]\s*administrator\s*[",]`)
-
 // identify returns the broker's product name. It insists on an administrator, as
 // any other user would be shown only some of the queues, with no sign of the rest.
 func identify(ctx context.Context, broker *apiclient.Client) (product string, err error) {
-	user, err := apiclient.Get[struct{ Tags jsontext.Value }](ctx, broker, apiclient.API("whoami"))
+	user, err := apiclient.Get[struct{ Tags definitions.Tags }](ctx, broker, apiclient.API("whoami"))
 	if err != nil {
 		return "", err
 	}
-	if !administratorTag.Match(user.Tags) {
+	if !slices.Contains(user.Tags, auth.Administrator) {
 		return "", fmt.Errorf("user %q is not an administrator at %s", broker.User(), broker)
 	}
 	overview, err := apiclient.Get[struct {

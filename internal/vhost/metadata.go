@@ -26,9 +26,10 @@ type Metadata struct {
 
 // Metadata returns a copy. Its Limits is not nil.
 func (v *VHost) Metadata() Metadata {
-	m := *v.metadata.Load()
-	m.Tags, m.Limits = slices.Clone(m.Tags), map[string]int64{}
-	maps.Copy(m.Limits, v.metadata.Load().Limits)
+	current := v.metadata.Load()
+	m := *current
+	m.Tags, m.Limits = slices.Clone(current.Tags), map[string]int64{}
+	maps.Copy(m.Limits, current.Limits)
 	return m
 }
 

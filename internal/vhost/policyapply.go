@@ -76,8 +76,8 @@ func (spec *QueueSpec) suitsPolicy(p *policy) bool {
 	}
 	foreign := slices.ContainsFunc(policyKeys, func(key policyKey) bool {
 		// A stream's own retention is no consent to a limit that is meant for queues.
-		opted := queueType != streamType && spec.Arguments[key.argument()] != nil
-		return slices.Contains(key.foreignTo, queueType) && p.Definition[key.name] != nil && !opted
+		return p.Definition[key.name] != nil && slices.Contains(key.foreignTo, queueType) &&
+			(queueType == streamType || spec.Arguments[key.argument()] == nil)
 	})
 	return !foreign || p.Pattern == "^"+regexp.QuoteMeta(spec.Name)+"$" || p.Pattern == "^"+spec.Name+"$"
 }
@@ -102,8 +102,9 @@ func (spec *QueueSpec) withPolicies(own *queueSettings, f followed) *queueSettin
 	if arguments := spec.Arguments; settings == nil {
 		settings = own
 		for _, entry := range given {
-			if tried := withEntries(arguments, entry); parseSettings(tried) != nil {
-				settings, arguments = parseSettings(tried), tried
+			tried := withEntries(arguments, entry)
+			if parsed := parseSettings(tried); parsed != nil {
+				settings, arguments = parsed, tried
 			}
 		}
 	}

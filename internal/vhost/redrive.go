@@ -108,7 +108,7 @@ func (r *redrive) sendBack(m *message.Message, rooms map[*queueNode]*queue.Room,
 	if q.source != nil {
 		return r.revive(q, m, death, all)
 	}
-	if o := &q.settings.Load().options; (o.MaxMessages.Set || o.MaxBodyBytes.Set) && !takeRoom(rooms, q, len(m.Body)) {
+	if q.settings.Load().options.LimitsLength() && !takeRoom(rooms, q, len(m.Body)) {
 		return false
 	}
 	if m.Properties.Has(wire.Expiration) {

@@ -21,11 +21,10 @@ type QueueView struct {
 // QueueReport describes a queue, a stream or a group at one moment.
 type QueueReport struct {
 	QueueSpec
-	Type              string // classic, quorum or stream
-	Source            string // a group's stream
-	Owner             string // the name of an exclusive queue's connection
-	Consumers         int
-	ExclusiveConsumer bool
+	Type      string // classic, quorum or stream
+	Source    string // a group's stream
+	Owner     string // the name of an exclusive queue's connection
+	Consumers int
 	Applied
 	queue.Depth
 	DeliveryLimit queue.Limit
@@ -108,7 +107,7 @@ func (q QueueView) Report() QueueReport {
 		Applied: settings.followed.applied(), DeliveryLimit: settings.options.MaxReturns,
 	}
 	q.vhost.mu.RLock()
-	r.Consumers, r.ExclusiveConsumer = n.consumers, n.exclusiveConsumer
+	r.Consumers = n.consumers
 	q.vhost.mu.RUnlock()
 	if n.owner != nil {
 		r.Owner = n.owner.Name

@@ -20,12 +20,11 @@ type Definitions struct {
 	Bindings  []BindingSpec // in the order they were made, which hashing depends on
 }
 
-// Export leaves out what every vhost has, and what belongs to a connection.
+// Export leaves out the metadata, what every vhost has, and what belongs to a connection.
 func (v *VHost) Export() Definitions {
 	v.mu.RLock()
 	defer v.mu.RUnlock()
-	metadata := v.Metadata()
-	d := Definitions{Name: v.name, Edit: func(m *Metadata) { *m = metadata }}
+	d := Definitions{Name: v.name}
 	for _, p := range slices.SortedFunc(slices.Values(v.policies), byPolicyName) {
 		d.Policies = append(d.Policies, p.Policy)
 	}
@@ -173,9 +172,6 @@ func (m *merger) add(d *Definitions) error {
 }
 
 func (m *merger) addExchange(v *VHost, spec ExchangeSpec) error {
-	if spec.Name == "" {
-		return nil
-	}
 	if err := v.checkSpeedOf(kindExchange, spec.Name); err != nil {
 		return err
 	}
@@ -208,9 +204,6 @@ func (m *merger) addQueue(v *VHost, spec QueueSpec) error {
 }
 
 func (m *merger) addBinding(v *VHost, spec BindingSpec) error {
-	if spec.Source == "" && !spec.ToExchange && spec.Key == spec.Destination {
-		return nil // every queue has it
-	}
 	added, err := v.bind(nil, spec)
 	if added != nil {
 		m.undo = append(m.undo, func() { v.detach(added) })
