@@ -137,6 +137,9 @@ func TestSkippedMessagesAreCounted(t *testing.T) {
 	_, _, err := f.Get("g", true)
 	f.check(err)
 	f.await(`sluice_messages_skipped_total{vhost="/"} 3`+"\n", `sluice_stream_first_offset{stream="s",vhost="/"} 3`+"\n")
+	_, err = f.QueueDeclare("late", true, false, false, false, amqp.Table{"x-source-stream": "s", "x-stream-offset": 0})
+	f.check(err)
+	f.await(`sluice_stream_starts_too_early_total{stream="s",vhost="/"} 1` + "\n")
 }
 
 func TestAnyNameMakesALabelOfItsOwn(t *testing.T) {

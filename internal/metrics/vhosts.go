@@ -56,6 +56,7 @@ var queueFamilies = []family[queueCounts]{
 var streamFamilies = []family[vhost.StreamReport]{
 	{"stream_first_offset", "The oldest offset that a stream keeps.", func(s *vhost.StreamReport) float64 { return float64(s.First) }},
 	{"stream_next_offset", "The offset of a stream's next message.", func(s *vhost.StreamReport) float64 { return float64(s.Next) }},
+	{"stream_starts_too_early_total", "Readers that asked for an offset that was already dropped.", func(s *vhost.StreamReport) float64 { return float64(s.StartsTooEarly) }},
 }
 
 var readerFamilies = []family[stream.ReaderStatus]{
